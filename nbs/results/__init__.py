@@ -1,0 +1,1 @@
+"""The stored runs of the long experiments. `make results` rewrites them."""

@@ -1,0 +1,28 @@
+"""Executes notebooks in place: `python tools/execute.py nbs/02_domains.ipynb ...`."""
+
+import os
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import nbformat
+from nbclient import NotebookClient
+from traitlets.config import Config
+
+
+def execute(path: Path) -> nbformat.NotebookNode:
+    """The notebook at `path`, run top to bottom. A failing cell raises."""
+    notebook = nbformat.read(path, 4)
+    with TemporaryDirectory() as sockets:
+        # Sockets in a private folder, so that notebooks run side by side never race for a port.
+        kernel = Config(KernelManager={"transport": "ipc", "ip": f"{sockets}/kernel"})
+        client = NotebookClient(notebook, timeout=600, record_timing=False, coalesce_streams=True, config=kernel)
+        return client.execute(cwd=str(path.parent), env=os.environ | {"TQDM_DISABLE": "1"})
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:]:
+        started = time.perf_counter()
+        nbformat.write(execute(Path(name)), name)
+        print(f"{name}: {time.perf_counter() - started:.0f} s", flush=True)
