@@ -32,7 +32,7 @@ class VREx(Method):
         risks = step.risks()
         return risks.mean(1) + _eased(step) * risks.var(1, correction=0)
 
-# %% ../../nbs/20_penalties.ipynb #04bc8050
+# %% ../../nbs/20_penalties.ipynb #cd1f3188
 @dataclass(frozen=True)
 class IRM(Method):
     """Penalises each domain's wish to rescale the outputs."""
@@ -40,6 +40,9 @@ class IRM(Method):
     strength: float = 100.0
     warmup: float = 0.1
     learn_scale: bool = False
+    halves: bool = (
+        True  # False squares the whole batch's estimate, which is exact when a batch is all the rows
+    )
     grid, restarts_adam = (1.0, 10.0, 100.0), True
 
     def own_parameters(self, weights: Tensor, head: Tensor, n_domains: int) -> Tensor:
@@ -53,7 +56,8 @@ class IRM(Method):
         outputs = raw * step.own[:, :, None, None] if self.learn_scale else raw
         wish = (step.loss.slope(outputs, step.batch.y) * raw).sum(-1)  # the chain rule, row by row
         wish = wish if step.batch.weight is None else wish * step.batch.weight
-        return step.risks(outputs), wish[..., ::2].mean(2) * wish[..., 1::2].mean(2)
+        penalties = wish[..., ::2].mean(2) * wish[..., 1::2].mean(2) if self.halves else wish.mean(2).square()
+        return step.risks(outputs), penalties
 
     def objective(self, step: Step) -> Tensor:
         risks, penalties = self._risks_and_penalties(step)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Schedule', 'Step', 'Method', 'ERM', 'Stack', 'Trainer', 'warn_of_failures', 'toy_domains']
 
-# %% ../../nbs/06_training.ipynb #13cdd62e
+# %% ../../nbs/06_training.ipynb #f550cd8f
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -20,7 +20,7 @@ from tqdm import tqdm
 from .batches import Dealer, Dice, Rows, Run, pick_device
 from .domains import Split
 from .losses import BINARY, Loss
-from .networks import MLP, Network
+from .networks import MLP, ModuleNetwork, Network
 
 # %% ../../nbs/06_training.ipynb #de2f5144
 @dataclass(frozen=True)
@@ -145,7 +145,15 @@ class ERM(Method):
 
     by_domain = False
 
-# %% ../../nbs/06_training.ipynb #8bae9e98
+# %% ../../nbs/06_training.ipynb #43faad2d
+def _network_on(network: Network, device: torch.device | str) -> Network:
+    if isinstance(network, ModuleNetwork):
+        network.module.to(device)
+    if isinstance(network, MLP) and network.ramps is not None:
+        return replace(network, ramps=network.ramps.to(device))
+    return network
+
+
 @dataclass
 class Stack:
     """Trained models. One whose training turned NaN has NaN weights."""
@@ -179,6 +187,10 @@ class Stack:
         chunks = (chunk.to(self.weights) for chunk in x.split(max(4096 // len(self), 256)))
         outputs = [self.network(self.weights, chunk.expand(len(self), *chunk.shape))[0] for chunk in chunks]
         return torch.cat(outputs, dim=1) * self.scale[:, None, None]
+
+    def on_cpu(self) -> "Stack":
+        network = _network_on(self.network, "cpu")
+        return Stack(network, self.weights.cpu(), self.scale.cpu(), self.own.cpu(), self.history)
 
     @staticmethod
     def join(stacks: Sequence["Stack"]) -> "Stack":
@@ -238,7 +250,7 @@ def _keep_only(step: Step, places: list[int]) -> None:
     step.parameters, step.strength = step.parameters.detach()[places].requires_grad_(), step.strength[places]
     step.memory = {name: value[places] for name, value in step.memory.items()}
 
-# %% ../../nbs/06_training.ipynb #b13fd28c
+# %% ../../nbs/06_training.ipynb #c18c73fd
 @dataclass
 class Trainer:
     """A table, a network, a loss and a schedule: all that stays the same when methods are compared."""
@@ -253,8 +265,7 @@ class Trainer:
     def __post_init__(self) -> None:
         self.device = pick_device(self.device)
         self.rows = self.rows.near(self.device)
-        if isinstance(self.network, MLP) and self.network.ramps is not None:
-            self.network = replace(self.network, ramps=self.network.ramps.to(self.device))
+        self.network = _network_on(self.network, self.device)
 
     def train(self, method: Method, runs: Sequence[Run]) -> Stack:
         """Train one model per run, and name any that turned NaN."""

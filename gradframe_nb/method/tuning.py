@@ -63,7 +63,7 @@ def make_folds(split: Split, scheme: str) -> list[Fold]:
         for kept, out in parts
     ]
 
-# %% ../../nbs/13_tuning.ipynb #fa55969f
+# %% ../../nbs/13_tuning.ipynb #d402ff7c
 _SLICES, _CLEAR_GAIN = 5, 0.005
 
 
@@ -102,8 +102,11 @@ class Search:
             gains = pd.DataFrame(self.scores[challenger] - np.clip(self.scores[chosen], -1e6, None)).dropna(
                 subset=0
             )
-            error = np.sqrt(gains.iloc[:, 1:].var(axis=1).mean() / _SLICES / max(len(gains), 1))
-            if (gains[0] > 0).all() and gains[0].mean() > max(2 * error, _CLEAR_GAIN):
+            luck = 2 * np.sqrt(
+                gains.iloc[:, 1:].var(axis=1).mean() / _SLICES
+            )  # two standard errors of one fold
+            never_loses = (gains[0] > -max(luck, _CLEAR_GAIN)).all()
+            if never_loses and gains[0].mean() > max(luck / max(len(gains), 1) ** 0.5, _CLEAR_GAIN):
                 chosen = challenger
         return self.candidates[chosen]
 
