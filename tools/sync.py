@@ -1,9 +1,12 @@
-"""Writes what is derived from other files: each notebook's set-up cell and Colab badge, and README.md."""
+"""Writes what is derived from other files: set-up cells, Colab badges, README.md and the exported package."""
 
 import re
+import shutil
+import subprocess
 import sys
 from configparser import ConfigParser
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import nbformat
 
@@ -11,10 +14,10 @@ ROOT = Path(__file__).parent.parent
 SETUP = """\
 #| include: false
 # Set-up: installs the library where it is missing, as in a fresh Colab runtime.
-import importlib.util
+from importlib.metadata import distributions
 
 SOURCE = "{source}"{hint}
-if importlib.util.find_spec("gradframe_nb") is None:
+if not list(distributions(name="gradframe_nb")):
     %pip install -q "{{SOURCE}}{extra}\""""
 BADGE = "[![Open in Colab](https://colab.research.google.com/assets/colab-badge.svg)]({link})"
 
@@ -31,7 +34,7 @@ def with_setup(notebook: nbformat.NotebookNode, name: str, address: str = "") ->
         code = SETUP.format(source=f"gradframe_nb[course] @ git+{address}", hint="", extra="")
     else:
         hint = "  # the folder of your uploaded copy"
-        code = SETUP.format(source="/content/gradframe_nb", hint=hint, extra="[course]")
+        code = SETUP.format(source="/content/gradframe", hint=hint, extra="[course]")
     added = [nbformat.v4.new_code_cell(code, id="set-up")]
     if "github.com/" in address:
         link = f"https://colab.research.google.com/github/{address.split('github.com/')[1]}/blob/main/nbs/{name}"
@@ -51,24 +54,34 @@ def readme() -> str:
     return re.sub(r"\]\((?!https?:|#)", "](nbs/", "\n\n".join(blocks)) + "\n"
 
 
-def sync(write: bool) -> list[str]:
-    """The names of the files that are out of step, which are rewritten if `write`."""
-    stale = []
-    for path in sorted(ROOT.glob("nbs/[0-9]*.ipynb")):
-        notebook = nbformat.read(path, 4)
-        before = [cell.source for cell in notebook.cells]
-        if before != [cell.source for cell in with_setup(notebook, path.name, repository()).cells]:
-            stale.append(path.name)
-            if write:
-                nbformat.write(notebook, path)
-    if (ROOT / "README.md").read_text(encoding="utf-8") != readme():
-        stale.append("README.md")
-        if write:
-            (ROOT / "README.md").write_text(readme(), encoding="utf-8")
-    return stale
+def sync(root: Path) -> None:
+    """Bring every derived file under `root` up to date."""
+    for path in sorted(root.glob("nbs/[0-9]*.ipynb")):
+        nbformat.write(with_setup(nbformat.read(path, 4), path.name, repository()), path)
+    for module in root.glob("gradframe_nb/*/*.py"):  # so that none outlives its notebook
+        module.unlink()
+    for command in ("nbdev-clean", "nbdev-export"):
+        subprocess.run([Path(sys.executable).with_name(command)], cwd=root, check=True)
+    (root / "README.md").write_text(readme(), encoding="utf-8")
+
+
+def out_of_step() -> list[str]:
+    """The files that `sync` would change, found by running it on a copy."""
+    patterns = ["README.md", "pyproject.toml", "settings.ini", "nbs/*.ipynb", "gradframe_nb/**/*.py"]
+
+    def contents(root: Path) -> set[tuple[Path, bytes]]:
+        return {(path.relative_to(root), path.read_bytes()) for pattern in patterns for path in root.glob(pattern)}
+
+    with TemporaryDirectory() as folder:
+        for path, _ in (before := contents(ROOT)):
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / path, folder / path)
+        sync(Path(folder))
+        return sorted({str(path) for path, _ in before ^ contents(Path(folder))})
 
 
 if __name__ == "__main__":
-    checking = "--check" in sys.argv
-    if (stale := sync(write=not checking)) and checking:
+    if "--check" not in sys.argv:
+        sync(ROOT)
+    elif stale := out_of_step():
         sys.exit(f"Out of step: {', '.join(stale)}. Run `make sync`.")

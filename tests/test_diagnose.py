@@ -1,0 +1,51 @@
+"""Planted truths, over several seeds."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+
+from gradframe_nb import choose_k, diagnose, make_task, simulated_task
+from gradframe_nb.tables.simulated import FLIPPING
+
+PLANTED = {
+    "nothing": ({}, (False, False, []), "no clear shift"),
+    "covariate": ({"covariate": 1}, (True, False, []), ": covariate shift."),
+    "concept": ({"concept": 0.6}, (False, True, []), ": concept shift."),
+    "flip": ({"flip": 1}, (False, True, [FLIPPING]), f"{FLIPPING!r} changes sign"),
+}
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("name", PLANTED)
+def test_each_shift_is_called_by_its_name(name, seed):
+    dials, expected, words = PLANTED[name]
+    task = simulated_task(10_000, features=16, path="sudden", seed=seed, **dials)
+    task.target.groups = pd.Series("later", task.target.groups.index)
+    found = diagnose(task, plans=[], random_state=seed)
+    assert (found.covariate_shift, found.concept_shift, found.sign_flips) == expected and words in str(found)
+
+
+@pytest.mark.parametrize("label", ["churn", "spend", "tier"])
+def test_odd_columns_and_domains_are_noted_and_the_rest_goes_on(customers, label):
+    table = pd.concat([customers] * 2).assign(empty=np.nan, same="x", tier=lambda t: pd.qcut(t.spend, 3, labels=False))
+    table.loc[table.joined >= "2023-10", label] = table[label].iloc[0]
+    found = diagnose(make_task(table.rename(columns={"visits": r"$\bad{ <b>$"}), label, "joined"))
+    assert list(found.gaps.index) == ["2023Q3"] and found.gaps["absolute"].notna().all()
+    assert "'2023Q4' has one class only" in str(found) and "not used: empty, same" in str(found)
+    figure = found.plot("telling").figure
+    figure.canvas.draw()  # a name taken for mathematics would fail here
+    plt.close(figure)
+
+
+def test_a_column_that_counts_time_is_pointed_out(customers):
+    found = diagnose(make_task(customers.assign(day=customers.joined), "churn", "joined", period="Y"), plans=[])
+    assert found.concept_shift is None and found.telling.index[0] == "day" and "too few rows" in str(found)
+
+
+def test_choose_k_never_sees_the_targets_labels(customers):
+    table = pd.concat([customers] * 2)
+    flipped = table.assign(churn=table.churn.mask(table.joined >= "2023-07", "Yes"))
+    assert choose_k(table, "churn", "joined", ks=[2]).table.equals(choose_k(flipped, "churn", "joined", ks=[2]).table)
+    with pytest.raises(ValueError, match="a date, a number or ordered"):
+        choose_k(table, "churn", "region")
