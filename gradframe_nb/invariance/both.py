@@ -17,7 +17,7 @@ from ..method.ascent import Ascent
 from ..method.jobs import run_jobs
 from ..method.minmax import GRADFrame, Plan
 
-# %% ../../nbs/65_both.ipynb #0066247f
+# %% ../../nbs/65_both.ipynb #ec3d6bcc
 def _variants(size: str) -> dict[str, GRADFrame]:
     prices = [(1, 10)] if is_small(size) else [(20, 0.05), (1, 10), (0.1, 0.1)]
     return {f"γ = {gamma}": GRADFrame(plan=Plan(gamma, ascent=Ascent(10, radius=2))) for gamma in prices}
@@ -27,7 +27,7 @@ def fiction_on_regression(size: str = "full", **jobs: Any) -> pd.DataFrame:
     """GRADFrame on Example 1's D1."""
     small = is_small(size)
     cases = [
-        (name, method, seed) for name, method in _variants(size).items() for seed in range(1 if small else 5)
+        (name, method, seed) for name, method in _variants(size).items() for seed in range(1 if small else 3)
     ]
     records = run_jobs(fit_example, None, [(method, D1, seed, small) for _, method, seed in cases], **jobs)
     return pd.DataFrame(records).assign(method=[case[0] for case in cases])[

@@ -16,14 +16,14 @@ from .cmnist import run_cmnist
 from .regression import fit_example
 from ..method.jobs import run_jobs
 
-# %% ../../nbs/64_control.ipynb #39459958
+# %% ../../nbs/64_control.ipynb #48c3f66e
 _METHODS = ("erm", "irm", "vrex")
 
 
 def regression_control(size: str = "full", **jobs: Any) -> pd.DataFrame:
     """Three domains whose noise variances are mean − spread, mean and mean + spread."""
     small = is_small(size)
-    designs = [(5, 0), (5, 4), (20, 2)] + ([] if small else [(5, 2), (3, 2), (10, 2)])
+    designs = [(5, 0), (5, 4), (20, 2)] + ([] if small else [(5, 2), (3, 2)])
     cases = [
         (m, *design, seed)
         for m in _METHODS[: 1 if small else 3]

@@ -6,7 +6,7 @@
 __all__ = ['D1', 'D2', 'one_domain_weights', 'averaged_weights', 'pooled_weights', 'variances', 'example_one', 'largest_kl',
            'fit_example', 'regression_study']
 
-# %% ../../nbs/60_regression.ipynb #779413cd
+# %% ../../nbs/60_regression.ipynb #dfb88ce2
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import permutations
@@ -17,6 +17,7 @@ import pandas as pd
 import torch
 
 from ..baselines.methods import get_method
+from ..baselines.penalties import IRM
 from ..course import is_small
 from ..method.batches import Rows, Run
 from ..method.domains import Split
@@ -73,7 +74,7 @@ def largest_kl(domains: Sequence[float], generator: str = "table") -> float:
     ]
     return max((float((ratio - 1 - np.log(ratio)).sum() / 2) for ratio in ratios), default=0.0)
 
-# %% ../../nbs/60_regression.ipynb #fb4dba9b
+# %% ../../nbs/60_regression.ipynb #70f14eee
 def fit_example(_: None, method: str | Method, domains: Sequence[float], seed: int, small: bool) -> dict:
     """Train one linear model on Example 1. Returns its weights, and its errors on the domains e = 1 to 4."""
     n = 1000 if small else 10_000
@@ -84,7 +85,10 @@ def fit_example(_: None, method: str | Method, domains: Sequence[float], seed: i
     )
     schedule = replace(schedule, learning_rate=0.05, averaging=0.9) if small else schedule
     split = Split.of(np.repeat(np.arange(len(domains)), n), 0, seed)
-    model = Trainer(rows, MLP(40, hidden=()), SQUARED, schedule).train(get_method(method), [Run(split, seed)])
+    method = get_method(method)
+    if isinstance(method, IRM):
+        method, schedule = replace(method, halves=False), replace(schedule, batch_size=len(x))
+    model = Trainer(rows, MLP(40, hidden=()), SQUARED, schedule).train(method, [Run(split, seed)])
     weights = (model.weights[0, :40] * model.scale).cpu().numpy()
     test_x, test_y, _gamma = example_one((1, 2, 3, 4), n, seed=seed)
     errors = (model.outputs(torch.tensor(test_x))[0, :, 0].cpu().numpy() - test_y).reshape(4, n)
@@ -107,7 +111,7 @@ def regression_study(size: str = "full", **jobs: Any) -> pd.DataFrame:
     cases = [
         (m, d, seed, small)
         for m, d in [*((m, D1) for m in methods), ("erm", D2)]
-        for seed in range(1 if small else 5)
+        for seed in range(1 if small else 3)
     ]
     records = run_jobs(fit_example, None, cases, **jobs)
     return pd.DataFrame(

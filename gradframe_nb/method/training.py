@@ -22,7 +22,7 @@ from .domains import Split
 from .losses import BINARY, Loss
 from .networks import MLP, ModuleNetwork, Network
 
-# %% ../../nbs/06_training.ipynb #de2f5144
+# %% ../../nbs/06_training.ipynb #901b401d
 @dataclass(frozen=True)
 class Schedule:
     """How long and how fast to train, with Adam."""
@@ -34,8 +34,9 @@ class Schedule:
     weight_decay: float = 0.0
     patience: int = 3
     averaging: float = 0.0
+    sparsity: float = 0.0
 
-# %% ../../nbs/06_training.ipynb #505e04f2
+# %% ../../nbs/06_training.ipynb #6421e6ce
 _ADAM: dict = {"fused": True, "amsgrad": False, "maximize": False, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
 
 
@@ -94,9 +95,15 @@ class Step:
             }
             self._adam_steps = torch.zeros((), device=gradient.device)
         with torch.no_grad():
+            gradient = gradient.contiguous()
+            if self.schedule.sparsity and isinstance(self.network, MLP):
+                first, slope = (
+                    self.network.layers(p[:, : len(self.head)])[0][0] for p in (self.parameters, gradient)
+                )
+                slope.addcdiv_(first, first.norm(dim=2, keepdim=True) + 1e-8, value=self.schedule.sparsity)
             state = [self.memory["adam_mean"]], [self.memory["adam_square"]], [], [self._adam_steps]
             rates = {"lr": self.schedule.learning_rate, "weight_decay": self.schedule.weight_decay}
-            adamw([self.parameters], [gradient.contiguous()], *state, **rates, **_ADAM)
+            adamw([self.parameters], [gradient], *state, **rates, **_ADAM)
 
 # %% ../../nbs/06_training.ipynb #0d9d49f0
 @dataclass(frozen=True)

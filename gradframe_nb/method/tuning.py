@@ -63,8 +63,8 @@ def make_folds(split: Split, scheme: str) -> list[Fold]:
         for kept, out in parts
     ]
 
-# %% ../../nbs/13_tuning.ipynb #d402ff7c
-_SLICES, _CLEAR_GAIN = 5, 0.005
+# %% ../../nbs/13_tuning.ipynb #78f7c667
+_SLICES, _CLEAR_GAIN, _SMALL_GAIN = 5, 0.01, 0.005
 
 
 def score_with_slices(loss: Loss, outputs: Tensor, y: Tensor) -> list[float]:
@@ -95,18 +95,20 @@ class Search:
         """The candidate with the highest mean score, as in the paper."""
         return self.candidates[int(np.argmax(self.table()["mean"].fillna(-np.inf)))]
 
+    def _beats(self, challenger: int, holder: int, margin: float) -> bool:
+        with np.errstate(invalid="ignore"):
+            gains = (
+                pd.DataFrame(self.scores[challenger] - self.scores[holder]).dropna(subset=0).clip(-1e6, 1e6)
+            )
+        luck = 2 * np.sqrt(gains.iloc[:, 1:].var(axis=1).mean() / _SLICES)  # two standard errors of one fold
+        never_loses = (gains[0] > -max(luck, _SMALL_GAIN)).all()
+        return bool(never_loses and gains[0].mean() > max(luck / max(len(gains), 1) ** 0.5, margin))
+
     def cautious(self) -> Any:
-        """The first candidate, unless a later one clearly beats the choice so far."""
+        """The first candidate, unless a later one clearly beats it, and also beats the choice so far."""
         chosen = 0
         for challenger in range(1, len(self.candidates)):
-            gains = pd.DataFrame(self.scores[challenger] - np.clip(self.scores[chosen], -1e6, None)).dropna(
-                subset=0
-            )
-            luck = 2 * np.sqrt(
-                gains.iloc[:, 1:].var(axis=1).mean() / _SLICES
-            )  # two standard errors of one fold
-            never_loses = (gains[0] > -max(luck, _CLEAR_GAIN)).all()
-            if never_loses and gains[0].mean() > max(luck / max(len(gains), 1) ** 0.5, _CLEAR_GAIN):
+            if self._beats(challenger, 0, _CLEAR_GAIN) and self._beats(challenger, chosen, _SMALL_GAIN):
                 chosen = challenger
         return self.candidates[chosen]
 

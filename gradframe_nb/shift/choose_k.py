@@ -52,7 +52,7 @@ def _ks_rule(source: Source, trainer: Trainer, groupings: _Groupings, seed: int)
         ).mean(0)
     return pd.DataFrame(table, ["mean p-value", "K-S statistic"]).T
 
-# %% ../../nbs/54_choose_k.ipynb #85e417ea
+# %% ../../nbs/54_choose_k.ipynb #81a4ece5
 def _held_out_rule(trainer: Trainer, groupings: _Groupings, seed: int) -> pd.DataFrame:
     table, signal = trainer.rows, 0
     for rows in groupings[max(groupings)]:
@@ -60,7 +60,7 @@ def _held_out_rule(trainer: Trainer, groupings: _Groupings, seed: int) -> pd.Dat
         signal = signal + ((x.T @ y).square().sum(1) / x.square().sum(0).clamp(min=1e-6))
     narrow = Rows(table.x[:, torch.as_tensor(signal).argsort(descending=True)[:20]], table.y)
     linear = replace(trainer, rows=narrow, network=MLP(narrow.x.shape[1], table.y.shape[1], hidden=()))
-    linear.schedule = replace(SCHEDULE, learning_rate=0.03, weight_decay=0.0)
+    linear.schedule = replace(SCHEDULE, learning_rate=0.03, sparsity=0.0)
     cases = [(k, rows, fold) for k, groups in groupings.items() for rows in groups for fold in range(3)]
     stack = linear.train(ERM(), [run_on(rows[rows % 3 != fold], seed) for _, rows, fold in cases])
     losses = pd.DataFrame(0.0, range(len(table.x)), list(groupings))

@@ -25,9 +25,9 @@ from ..tables.encoding import Encoder, Labels, as_frame, find_column
 from ..tables.scoring import scorable
 from ..tables.tasks import Part, Task
 
-# %% ../../nbs/50_measuring_shift.ipynb #0710f532
+# %% ../../nbs/50_measuring_shift.ipynb #3e11caa1
 _MOST_ROWS, _FEWEST_ROWS = 20_000, 50
-SCHEDULE = Schedule(epochs=25, epoch=30, learning_rate=2e-3, weight_decay=0.3, patience=2, averaging=0.95)
+SCHEDULE = Schedule(epochs=15, epoch=30, learning_rate=4e-3, patience=2, averaging=0.9, sparsity=3e-3)
 
 
 def run_on(rows: np.ndarray, seed: int) -> Run:

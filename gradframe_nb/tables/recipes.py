@@ -24,7 +24,7 @@ from ..method.training import Method, Schedule, Stack, Trainer, warn_of_failures
 from ..method.tuning import Fold, Search, make_folds, search
 from .encoding import Encoder, Labels, as_frame, find_column
 
-# %% ../../nbs/37_recipes.ipynb #9f5b0b58
+# %% ../../nbs/37_recipes.ipynb #d876a96c
 @dataclass(frozen=True)
 class Recipe:
     """The network and its training, whatever the method.
@@ -35,24 +35,26 @@ class Recipe:
     bins : the most ramps per number, or 0 for none. Wide tables get fewer.
     members : how many networks are averaged.
     linear : the linear model's share of the average.
+    sparsity : the group lasso's price on each input, times the square root of the number of rows.
     epochs, patience : the most passes over the rows, and how many may fail to improve. A pass is 40 to 1,000 steps.
     holdout : the share of each domain that decides when to stop.
     move_categories : whether the ascent may move one-hot and yes-or-no columns too.
     cautious : whether the search for γ may choose no fictitious rows, and does so unless the evidence is clear.
     """
 
-    hidden: tuple[int, ...] = (128, 64, 32)
+    hidden: tuple[int, ...] = (128, 32)
     z_layer: int = 3
-    dropout: float = 0.2
-    bins: int = 16
+    dropout: float = 0.1
+    bins: int = 10
     members: int = 4
     linear: float = 0.5
-    learning_rate: float = 2e-3
-    weight_decay: float = 0.1
+    sparsity: float = 0.07
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.0
     averaging: float = 0.99
     batch_size: int = 256
-    epochs: int = 20
-    patience: int = 2
+    epochs: int = 12
+    patience: int = 3
     holdout: float = 0.1
     move_categories: bool = False
     cautious: bool = True
@@ -79,24 +81,19 @@ class Recipe:
             "bins": 0,
             "members": 1,
             "linear": 0.0,
-            "weight_decay": 0.0,
+            "sparsity": 0.0,
             "averaging": 0.0,
         }
         paper = Recipe(
-            (64, 32, 16, 8), learning_rate=1e-3, patience=3, move_categories=True, cautious=False, **plain
+            (64, 32, 16, 8), learning_rate=1e-3, epochs=20, move_categories=True, cautious=False, **plain
         )
         return paper if recipe == "paper" else Recipe()
 
     def schedule(self, rows: int) -> Schedule:
         steps = int(np.clip(rows // self.batch_size, 40, 1000))
+        shared = ("epochs", "batch_size", "learning_rate", "weight_decay", "patience", "averaging")
         return Schedule(
-            self.epochs,
-            steps,
-            self.batch_size,
-            self.learning_rate,
-            self.weight_decay,
-            self.patience,
-            self.averaging,
+            epoch=steps, sparsity=self.sparsity / rows**0.5, **{name: getattr(self, name) for name in shared}
         )
 
 # %% ../../nbs/37_recipes.ipynb #cd24a709
@@ -165,7 +162,7 @@ class Ensemble:
             [share * stack.outputs(x).mean(0) for stack, share in zip(self.stacks, self.shares)]
         ).sum(0)
 
-# %% ../../nbs/37_recipes.ipynb #f0ad7e4f
+# %% ../../nbs/37_recipes.ipynb #ce12b392
 _SEARCH_ROWS, _MAX_RAMPS = 20_000, 1024
 _TOWARD_LATEST = Plan((0, 3), "latest", Ascent(radius=1.5))
 _ORDERED_PLANS = (Plan(None), Plan(None, recency=0.3), _TOWARD_LATEST, replace(_TOWARD_LATEST, recency=0.3))
@@ -298,7 +295,11 @@ class Learner:
         members = warn_of_failures(method.fit(trainer, longer), method, runs)
         ensembles = [Ensemble([members[range(k * count, (k + 1) * count)]], [1.0]) for k in range(len(seeds))]
         if self.recipe.linear and isinstance(trainer.network, MLP):
-            schedule = replace(trainer.schedule, learning_rate=5 * self.recipe.learning_rate)
+            schedule = replace(
+                trainer.schedule,
+                learning_rate=4 * self.recipe.learning_rate,
+                sparsity=trainer.schedule.sparsity / 2,
+            )
             linear = replace(trainer, network=replace(trainer.network, hidden=()), schedule=schedule)
             lines = warn_of_failures(method.fit(linear, longer[::count]), method, runs[::count])
             shares = [1 - self.recipe.linear, self.recipe.linear]

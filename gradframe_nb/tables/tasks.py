@@ -53,7 +53,7 @@ def select(X: pd.DataFrame, y: pd.Series, groups: pd.Series, names: Sequence, or
         X[inside], y[inside], groups[inside].astype(object).astype(pd.CategoricalDtype(list(names), ordered))
     )
 
-# %% ../../nbs/33_tasks.ipynb #45222b27
+# %% ../../nbs/33_tasks.ipynb #0d5f1829
 def _as_dates(column: pd.Series) -> pd.Series | None:
     if isinstance(column.dtype, pd.PeriodDtype):
         return column.dt.start_time
@@ -71,6 +71,8 @@ def _as_dates(column: pd.Series) -> pd.Series | None:
 def cut_column(column: pd.Series, period: str | None = None, quantiles: int | None = None) -> pd.Series:
     """Each row's group, as a categorical that is ordered if the column is."""
     if (dates := _as_dates(column)) is not None:
+        if period not in (None, *"YQMWD"):
+            raise ValueError(f"period must be 'Y', 'Q', 'M', 'W' or 'D', not {period!r}.")
         period = period or next((p for p in "YQMW" if dates.dt.to_period(p).nunique() >= 6), "D")
         column = dates.dt.to_period(period).astype("category").cat.as_ordered()
         if period == "W":

@@ -1,0 +1,153 @@
+"""Each fast path against the plain way: same threads, same work, and a check on the result."""
+
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import sklearn
+import torch
+from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
+from sklearn.neural_network import MLPClassifier
+from torch import Tensor, nn
+
+from gradframe_nb import Ascent, GRADFrameClassifier, Plan, Recipe, simulated_task
+from gradframe_nb.baselines.methods import METHODS
+from gradframe_nb.method.ascent import ascend
+from gradframe_nb.method.batches import Run
+from gradframe_nb.method.costs import Pair, priced
+from gradframe_nb.method.fast_ascent import fast_ascend
+from gradframe_nb.method.losses import auroc
+from gradframe_nb.method.networks import MLP, as_module
+from gradframe_nb.method.training import ERM, Schedule, Trainer, toy_domains
+
+SEEDS, STEPS, BATCH = range(10), 400, 128
+
+
+def timed(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
+    """The shortest of several runs, in seconds, and the result."""
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        result = work()
+        if torch.cuda.is_available():
+            torch.cuda.synchronize()
+        times.append(time.perf_counter() - started)
+    return min(times), result
+
+
+def row(work: str, rival: str, ours: float, theirs: float, target: float, **more: Any) -> dict:
+    return {"work": work, "against": rival, "seconds": ours, "rival seconds": theirs, "value": theirs / ours, "target": target} | more
+
+
+def peak(device: torch.device) -> float:
+    """Multiply-adds per second in one large matrix product."""
+    size = 2048 if device.type == "cpu" else 8192
+    square = torch.ones(size, size, device=device)
+    return size**3 / timed(lambda: square @ square, 5)[0]
+
+
+def ascent(device: torch.device) -> Iterator[dict]:
+    rows, split = toy_domains([1, -1], n=8192, width=368)
+    trainer, gamma = Trainer(rows, MLP(368), device=device), (1, 10)
+    pair = Pair(trainer.network, *trainer.train(ERM(), [Run(split.only([k])) for k in (0, 1)]).weights)
+    x, y = trainer.rows.x, trainer.rows.y
+
+    def plain(size: int) -> Tensor:
+        return torch.cat([ascend(pair, *chunk, gamma) for chunk in zip(x.split(size), y.split(size))])
+
+    size = min((256, 512, 1024, 2048, 4096, 16384), key=lambda size: timed(lambda: plain(size), 1)[0])
+    (theirs, slow), (ours, fast) = timed(lambda: plain(size)), timed(lambda: fast_ascend(pair, x, y, gamma))
+    heights = [float(priced(pair.terms(moved, pair.z(x), y), gamma).mean()) for moved in (fast, slow)]
+    work = len(x) * (21 * (128**2 + 4 * sum(a * b for a, b in MLP(368).shapes[1:])) + 2 * 128 * 368)
+    check = {"result": heights[0], "rival result": heights[1], "share of peak": work / ours / peak(device)}
+    yield row("ascent, 368 features", f"batched autograd, at its best batch of {size}", ours, theirs, 4, **check)
+
+
+def _table(width: int, device: torch.device, steps: int = STEPS) -> tuple[Trainer, list[Run], Tensor, np.ndarray]:
+    """A trainer for a fixed number of steps, a run per seed, and test rows."""
+    rows, split = toy_domains([1, 1, 1, 1], n=8000, width=width)
+    test, endless = np.concatenate(split.valid), replace(split, valid=tuple(part[:0] for part in split.valid))
+    trainer = Trainer(rows, MLP(width), schedule=Schedule(steps // 100, 100, BATCH), device=device)
+    return trainer, [Run(endless, seed) for seed in SEEDS], trainer.rows.x[test], rows.y[test, 0].numpy() > 0
+
+
+def _mean_auroc(outputs: Any, positive: np.ndarray) -> float:
+    return float(np.mean([auroc(torch.as_tensor(one).detach().cpu().numpy().ravel(), positive) for one in outputs]))
+
+
+def _plain_loop(trainer: Trainer, run: Run) -> nn.Module:
+    assert isinstance(trainer.network, MLP)
+    module = as_module(trainer.network, trainer.network.initial(run.seed)).to(trainer.device)
+    adam, rng = torch.optim.Adam(module.parameters(), 1e-3, fused=True), np.random.default_rng(run.seed)
+    order = np.concatenate([rng.permutation(np.concatenate(run.split.train)) for _ in range(2)])
+    for batch in torch.as_tensor(order, device=trainer.device).view(STEPS, BATCH):
+        adam.zero_grad()
+        x, y = trainer.rows.x.index_select(0, batch), trainer.rows.y.index_select(0, batch)
+        nn.functional.binary_cross_entropy_with_logits(module(x), y).backward()
+        adam.step()
+    return module
+
+
+def _training(width: int, target: float, device: torch.device) -> dict:
+    trainer, runs, x, positive = _table(width, device)
+    ours, stack = timed(lambda: trainer.train(ERM(), runs))
+    theirs, modules = timed(lambda: [_plain_loop(trainer, run) for run in runs])
+    sizes = [a * b for a, b in MLP(width).shapes]
+    work = len(runs) * STEPS * BATCH * (3 * sum(sizes) - sizes[0])
+    check = {"result": _mean_auroc(stack.outputs(x), positive), "rival result": _mean_auroc([m(x) for m in modules], positive)}
+    rival = "a loop with resident tensors and fused Adam"
+    return row(f"10 seeds of ERM, {width} features", rival, ours, theirs, target, **check, **{"share of peak": work / ours / peak(device)})
+
+
+def training(device: torch.device) -> Iterator[dict]:
+    yield _training(368, 2.5, device)
+    yield _training(40, 6, device)
+
+
+def methods(device: torch.device) -> Iterator[dict]:
+    trainer, runs, x, positive = _table(40, device, steps=200)
+    # GRADFrame and ADA also move every row, so their table is cut to what 200 steps read about eight times.
+    runs = [replace(run, split=replace(run.split, train=tuple(part[:800] for part in run.split.train))) for run in runs]
+    for name, method in list(METHODS.items())[1:]:
+        ours, stack = timed(lambda method=method: trainer.train(method, runs), 2)
+        theirs, singles = timed(lambda method=method: [trainer.train(method, [run]) for run in runs], 1)
+        check = {"result": _mean_auroc(stack.outputs(x), positive), "rival result": _mean_auroc([s.outputs(x) for s in singles], positive)}
+        yield row(f"10 seeds of {name}", "one seed at a time", ours, theirs, 3, **check)
+
+
+def search(device: torch.device) -> Iterator[dict]:
+    source = simulated_task(10_000, concept=1, features=40).source
+    plans = [Plan((a, b), ascent=Ascent(radius=2)) for a in (0.1, 1, 20) for b in (0.05, 1, 10)]
+    model = GRADFrameClassifier(plans, recipe=Recipe.named("paper"), device=device, random_state=0)
+    ours, fitted = timed(lambda: model.fit(source.X, source.y, source.groups), 2)
+    grid = GridSearchCV(model, {"gamma": plans}, scoring="roc_auc", cv=LeaveOneGroupOut(), error_score="raise")
+    with sklearn.config_context(enable_metadata_routing=True):
+        theirs, _ = timed(lambda: grid.fit(source.X, source.y, groups=source.groups), 1)
+    check = {"result": fitted.search_["mean"].max(), "rival result": grid.best_score_}
+    yield row("a search of 9 prices on 4 folds, and the refit", "GridSearchCV", ours, theirs, 5, **check)
+
+
+def libraries(device: torch.device) -> Iterator[dict]:
+    from skorch import NeuralNet
+
+    trainer, runs, x, positive = _table(40, torch.device("cpu"))
+    train = trainer.rows.take(np.concatenate(runs[0].split.train), trainer.device)  # two passes are 400 steps
+    ours, stack = timed(lambda: trainer.train(ERM(), runs))
+
+    def scikit_learn(seed: int) -> np.ndarray:
+        with warnings.catch_warnings(action="ignore"):  # it is told to stop before it converges
+            model = MLPClassifier((64, 32, 16, 8), alpha=0, batch_size=BATCH, max_iter=2, random_state=seed)
+            return model.fit(train.x.numpy(), train.y.numpy().ravel()).predict_proba(x.numpy())[:, 1]
+
+    def skorch(seed: int) -> np.ndarray:
+        options = {"optimizer": torch.optim.Adam, "lr": 1e-3, "max_epochs": 2, "batch_size": BATCH, "train_split": None, "verbose": 0}
+        net = NeuralNet(as_module(MLP(40), MLP(40).initial(seed)), nn.BCEWithLogitsLoss, iterator_train__shuffle=True, **options)
+        return net.fit(train.x, train.y).predict(x)
+
+    for name, fit in [("scikit-learn's MLPClassifier", scikit_learn), ("skorch", skorch)]:
+        theirs, outputs = timed(lambda fit=fit: [fit(seed) for seed in SEEDS], 2)
+        check = {"result": _mean_auroc(stack.outputs(x), positive), "rival result": _mean_auroc(outputs, positive)}
+        yield row("10 seeds of ERM, 40 features", name, ours, theirs, 1, **check)
