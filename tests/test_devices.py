@@ -23,7 +23,7 @@ ROWS, SPLIT = toy_domains([2, 0, -1], n=60, width=4)
 ENDLESS = Split(SPLIT.train, tuple(rows[:0] for rows in SPLIT.valid))
 NETWORK = MLP(4, dropout=0.1, ramps=Ramps.at_quantiles(ROWS.x.numpy(), 3))
 STEPPED = {name: method for name, method in METHODS.items() if name not in ("ada", "gradframe", "metareg")}
-STEPPED |= {"metareg, phase 1": meta._LearnPenalty(0.1)}
+STEPPED |= {"metareg, phase 1": meta._LearnPenalty(0.1, places=NETWORK.head.nonzero()[:, 0].to("meta"))}
 
 
 def gpu(test):

@@ -186,7 +186,7 @@ def test_metareg_learns_its_penalty_through_a_step():
     def after_the_step(raw):
         return losses(heads[a] - 0.1 * (gradients(heads[a])[a] + 0.5 * 2 * expit(20 * raw) * np.sign(heads[a])))[b].mean()
 
-    method = meta._LearnPenalty(0.5)
+    method = meta._LearnPenalty(0.5, places=torch.arange(4))
     step = step_for(method, np.r_[raw, heads.ravel()])
     value = method.objective(step)
     assert value.item() == pytest.approx(np.mean([losses(heads[k])[k] for k in range(3)]) + after_the_step(raw))

@@ -98,6 +98,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(read, content, messa
     [
         ("", "t.csv", "header and at least one row"),
         ("a,b\n", "t.csv", "header and at least one row"),
+        ('a,b\n1,"x\n2,y\n3,z\n', "t.csv", "never closed"),
         ("a,A\n1,2\n", "t.csv", "two columns named 'A'"),
         ("a,b,c\n1,2,3\n4,5,6\n7,8,9,10\n1,2,3\n", "t.csv", "row 4 has more cells"),
         ("a,b\n1,2\n4,5\n7,8,9,10\n1,2\n", "t.csv", "row 4 has more cells"),

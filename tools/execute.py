@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import nbformat
+from IPython.core.interactiveshell import InteractiveShell
 from nbclient import NotebookClient
 from traitlets.config import Config
 
@@ -19,6 +20,20 @@ def execute(path: Path) -> nbformat.NotebookNode:
         kernel = Config(KernelManager={"transport": "ipc", "ip": f"{sockets}/kernel"})
         client = NotebookClient(notebook, timeout=600, record_timing=False, coalesce_streams=True, config=kernel)
         return client.execute(cwd=str(path.parent), env=os.environ | {"TQDM_DISABLE": "1"})
+
+
+def run_cells(path: Path) -> None:
+    """Run the notebook's code in this process, which spares a kernel's start-up, and keep no outputs."""
+    os.chdir(path.parent)
+    os.environ["TQDM_DISABLE"] = "1"
+    shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
+    for cell in nbformat.read(path, 4).cells:
+        if cell.cell_type == "code" and not (result := shell.run_cell(cell.source)).success:
+            raise RuntimeError(f"{path.name} failed in:\n{cell.source}") from result.error_in_exec
+        if pyplot := sys.modules.get("matplotlib.pyplot"):
+            for number in pyplot.get_fignums():
+                pyplot.figure(number).canvas.draw()
+            pyplot.close("all")
 
 
 if __name__ == "__main__":

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['MLDG', 'Fish', 'PGrad', 'MetaReg']
 
-# %% ../../nbs/22_meta.ipynb #924e289b
+# %% ../../nbs/22_meta.ipynb #596f8535
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import torch
 from torch import Tensor
@@ -86,7 +86,7 @@ class PGrad(Fish):
         signed = shares * (directions * journey[:, None]).sum(2).sign()
         return (signed[:, None] @ directions)[:, 0] * journey.norm(dim=1, keepdim=True)
 
-# %% ../../nbs/22_meta.ipynb #c40beccb
+# %% ../../nbs/22_meta.ipynb #38345fe1
 def _phi(raw: Tensor) -> Tensor:
     return 2 * (20 * raw).sigmoid()  # starts at 1, and can reach 0 or 2 in a few hundred Adam steps
 
@@ -94,16 +94,18 @@ def _phi(raw: Tensor) -> Tensor:
 @dataclass(frozen=True)
 class _LearnPenalty(Method):
     inner_rate: float = 0.1
+    places: Tensor = field(kw_only=True)  # where the head's weights are: a mask would make the GPU wait
 
     def own_parameters(self, weights: Tensor, head: Tensor, n_domains: int) -> Tensor:
-        return torch.cat([torch.zeros_like(weights[:, head]), weights[:, head].repeat(1, n_domains)], dim=1)
+        start = weights[:, self.places]
+        return torch.cat([torch.zeros_like(start), start.repeat(1, n_domains)], dim=1)
 
     def objective(self, step: Step) -> Tensor:
         count = step.batch.x.shape[1]
         raw, heads = step.own.unflatten(1, (count + 1, -1)).tensor_split([1], dim=1)
 
         def with_heads(shared: Tensor, heads: Tensor) -> Tensor:
-            return shared[:, None].expand(-1, heads.shape[1], -1).masked_scatter(step.head, heads)
+            return shared[:, None].expand(-1, heads.shape[1], -1).index_copy(2, self.places, heads)
 
         risks = step.risks(step.outputs(weights=with_heads(step.weights, heads)))
         (gradients,) = torch.autograd.grad(risks.sum(), heads, retain_graph=True)
@@ -139,10 +141,12 @@ class MetaReg(Method):
             replace(run, split=replace(run.split, valid=tuple(v[:0] for v in run.split.valid)))
             for run in runs
         ]
-        learned = replace(trainer, schedule=short).loop(_LearnPenalty(self.strength), unwatched)
-        head = trainer.network.head.to(trainer.device)
-        phi = learned.own.new_zeros(len(runs), len(head))
-        phi[:, head] = _phi(learned.own[:, : int(head.sum())])
+        places = trainer.network.head.nonzero()[:, 0].to(trainer.device)
+        learned = replace(trainer, schedule=short).loop(
+            _LearnPenalty(self.strength, places=places), unwatched
+        )
+        phi = learned.own.new_zeros(len(runs), len(trainer.network.head))
+        phi[:, places] = _phi(learned.own[:, : len(places)])
         return trainer.loop(
             _UsePenalty(self.strength), [replace(run, own=own) for run, own in zip(runs, phi)]
         )

@@ -34,7 +34,7 @@ class GroupDRO(Method):
         step.memory["log_q"] = log_q.log_softmax(1)
         return (log_q.softmax(1) * risks).sum(1)
 
-# %% ../../nbs/21_reweighting.ipynb #87ec0a48
+# %% ../../nbs/21_reweighting.ipynb #2e5dcd53
 def _smooth_quantile(risks: Tensor, alpha: Tensor) -> Tensor:
     width = 1.06 * risks.shape[1] ** -0.2 * (risks.var(1, keepdim=True) + 1e-12).sqrt()  # Silverman's rule
 
@@ -47,7 +47,7 @@ def _smooth_quantile(risks: Tensor, alpha: Tensor) -> Tensor:
         low, high = risks.amin(1, keepdim=True) - 4 * width, risks.amax(1, keepdim=True) + 4 * width
         grid = low + (high - low) * torch.linspace(0, 1, 64, device=risks.device)
         cdf = torch.special.ndtr((grid[:, :, None] - risks[:, None]) / width[:, None]).mean(2)
-        close = newton(grid.gather(1, (cdf - alpha[:, None]).abs().argmin(1, keepdim=True)))
+        close = newton(newton(grid.gather(1, (cdf - alpha[:, None]).abs().argmin(1, keepdim=True))))
     return newton(close)[:, 0]
 
 
@@ -67,7 +67,7 @@ class EQRM(Method):
         risks = step.risks()
         return risks.mean(1) if step.warming_up else _smooth_quantile(risks, step.strength)
 
-# %% ../../nbs/21_reweighting.ipynb #9150219d
+# %% ../../nbs/21_reweighting.ipynb #218de07c
 @dataclass(frozen=True)
 class Mixup(Method):
     """Trains on blends of pairs of rows."""
@@ -81,7 +81,9 @@ class Mixup(Method):
         t = step.dice.roll("beta", shape, 2, 2) * blended
 
         def blend(values: Tensor) -> Tensor:
-            return values.lerp(values.roll(1, dims=2), t.view(*t.shape, *[1] * (values.ndim - 3)))
+            return values.lerp(
+                values.roll(1, dims=2), t.view(*t.shape, *[1] * (values.ndim - 3)).to(values.dtype)
+            )
 
         mixed = Rows(blend(batch.x), blend(batch.y), None if batch.weight is None else blend(batch.weight))
         return step.losses(batch=mixed).mean((1, 2))

@@ -15,11 +15,13 @@ from torch import Tensor
 
 from .domains import Split
 
-# %% ../../nbs/05_batches.ipynb #0b9847c5
+# %% ../../nbs/05_batches.ipynb #160c6c8e
 def pick_device(device: str | torch.device = "auto") -> torch.device:
     """The device named, where "auto" means CUDA if there is one, and otherwise the CPU."""
     if device == "auto":
         device = "cuda" if torch.cuda.is_available() else "cpu"
+    if str(device).partition(":")[0] not in ("cpu", "cuda", "meta"):
+        raise ValueError(f"device must be 'auto', 'cpu' or 'cuda', not {device!r}.")
     if str(device).startswith("cuda") and not torch.cuda.is_available():
         raise ValueError("There is no CUDA device here. Use device='auto' or 'cpu'.")
     return torch.device(device)

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['main']
 
-# %% ../../nbs/71_command_line.ipynb #9a61c956
+# %% ../../nbs/71_command_line.ipynb #cee41ea5
+import io
 import sys
 import warnings
 from pathlib import Path
@@ -131,7 +132,7 @@ def _predict(
             del columns[f"probability_{names[0]}"]
     sys.stdout.write(csv_text(scores.assign(**{name: values.round(6) for name, values in columns.items()})))
 
-# %% ../../nbs/71_command_line.ipynb #739e3539
+# %% ../../nbs/71_command_line.ipynb #66d6ce5d
 def _say(kind: str, message: Any) -> None:
     print(f"{kind}: {' '.join(str(message).split())}", file=sys.stderr)
 
@@ -139,6 +140,8 @@ def _say(kind: str, message: Any) -> None:
 def main(arguments: list[str] | None = None) -> int:
     """Run `gradframe`, and return its exit status."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, so that no name is lost or fatal
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: _say("Warning", message)
         try:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from .encoding import find_column
 
-# %% ../../nbs/32_churn.ipynb #8402550a
+# %% ../../nbs/32_churn.ipynb #38dde8dd
 def _events(log: pd.DataFrame, customer: str, date: str, sums: dict[str, str]) -> pd.DataFrame:
     dates = log[find_column(date, log.columns)]
     if dates.dtype.kind != "M":
@@ -39,7 +39,11 @@ def _features(early: pd.DataFrame, sums: Sequence[str], window: int) -> pd.DataF
     bought = early[~early["returned"]]
     days = bought.groupby("customer")["day"]
     table = pd.DataFrame(
-        {"lines": days.size(), "purchase_days": days.nunique(), "days_since_last": window - 1 - days.max()}
+        {
+            "lines": days.size(),
+            "purchase_days": days.nunique(),
+            "days_since_last": window - 1 - days.max().astype(int),
+        }
     )
     table["returns"] = early.groupby("customer")["returned"].sum()
     for role in sums:

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['read_table', 'csv_text']
 
-# %% ../../nbs/30_reading.ipynb #7ab3abf9
+# %% ../../nbs/30_reading.ipynb #e1c84728
+import csv
 import gzip
+import io
 import re
-import shutil
 import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,26 +18,33 @@ from zipfile import BadZipFile
 import duckdb
 import numpy as np
 import pandas as pd
+from pyarrow import ArrowException
 
-# %% ../../nbs/30_reading.ipynb #6ddcf5f2
+# %% ../../nbs/30_reading.ipynb #ff015364
+_MOST_BYTES = 500_000_000
+
+
 def _text_cells(path: Path, encoding: str) -> tuple[pd.DataFrame, str]:
-    with TemporaryDirectory() as folder, duckdb.connect() as database:
-        plain, opener = Path(folder) / "table.csv", gzip.open if path.suffix.lower() == ".gz" else open
-        with opener(path, "rt", encoding=encoding) as source, plain.open("w", encoding="utf-8") as copy:
-            shutil.copyfileobj(source, copy)
-        options = "all_varchar = true, quote = '\"', escape = '\"', comment = ''"
-        delimiter = (
-            database.execute(
-                f"SELECT Delimiter FROM sniff_csv(?, {options}, ignore_errors = true)", [str(plain)]
-            )
-            .df()
-            .iat[0, 0]
+    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding=encoding) as file:
+        text = (
+            ""
+            if (too_big := path.stat().st_size > _MOST_BYTES)
+            else file.read(_MOST_BYTES + 1).removeprefix("\ufeff")
         )
-        # Nothing is skipped and short lines are padded, so every line reaches the search for the header.
-        options += ", header = false, skip = 0, null_padding = true, parallel = false, sample_size = -1"
-        return database.execute(
-            f"FROM read_csv(?, {options}, delim = ?)", [str(plain), delimiter]
-        ).df(), delimiter
+    if too_big or len(text) > _MOST_BYTES:
+        raise ValueError(f"{path.name} is over the limit of 500 MB of text. Save it as Parquet.")
+    with TemporaryDirectory() as folder, duckdb.connect() as database:
+        (opening := Path(folder) / "opening.csv").write_text(text[: 2**20], encoding="utf-8")
+        query = """SELECT Delimiter FROM sniff_csv(?, quote = '"', escape = '"', comment = '', ignore_errors = true)"""
+        delimiter = database.execute(query, [str(opening)]).fetchall()[0][0] if text.strip() else ","
+    # DuckDB's reader skips lines that don't fit. This one hands every line to the search for the header.
+    lines = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    cells = pd.DataFrame(list(lines), dtype=object)
+    if lines.line_num > len(cells) and text.count('"') % 2:
+        raise ValueError(
+            f"{path.name} has a quotation mark that is never closed, which would swallow the rows after it."
+        )
+    return cells, delimiter
 
 
 def _sheet_cells(path: Path, sheet: str | None) -> pd.DataFrame:
@@ -84,8 +92,8 @@ def _under_header(cells: pd.DataFrame, name: str) -> pd.DataFrame:
     names = [f"column {k}" if pd.isna(cell) else str(cell) for k, cell in enumerate(header, 1)]
     return body.set_axis(names, axis=1).reset_index(drop=True)
 
-# %% ../../nbs/30_reading.ipynb #e5fa9c8f
-_MISSING = {"n/a", "#n/a", "null", "nan"}
+# %% ../../nbs/30_reading.ipynb #20977904
+_MISSING = {"n/a", "null", "nan", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
 _NO_NUMBER = _MISSING | {"na", "none", "-", "–", "—", "?", "."}  # in a text column these may mean something
 
 
@@ -95,7 +103,7 @@ def _numbers(texts: pd.Series, decimal: str) -> pd.Series:
     bare = texts.str.replace(r"[$€£¥]\s?|\s?[$€£¥%]$|(?<=\d)[ '’](?=\d{3}\b)", "", regex=True).str.replace(
         "−", "-"
     )
-    bare = bare.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+    bare = bare.str.replace(r"^\((.*)\)$|^(\d.*)-$", r"-\1\2", regex=True)
     whole = rf"0|[1-9]\d*|[1-9]\d{{0,2}}([{group}]\d{{2,3}})*[{group}]\d{{3}}"
     fits = bare.str.fullmatch(rf"(?i)[+-]?(({whole})?([{decimal}]\d*)?(e[+-]?\d+)?|inf)")
     numbers = pd.to_numeric(bare.where(fits).str.replace(group, "").str.replace(",", "."), errors="coerce")
@@ -121,7 +129,7 @@ def _choose(
         )
     return readings[decimal or "."]
 
-# %% ../../nbs/30_reading.ipynb #f8f3719a
+# %% ../../nbs/30_reading.ipynb #52bcb7fb
 _DAY_AND_MONTH = r"^(\d{1,2})[./-](\d{1,2})[./-](?:\d{4}|\d{2})(?:[ T,].*)?$"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
@@ -160,7 +168,7 @@ def _dates(name: str, texts: pd.Series, dayfirst: bool | None) -> pd.Series | No
 def _words(name: str, texts: pd.Series) -> pd.Series:
     folded, sample = texts.str.casefold(), texts.head(1000)
     usual = sample.map(_DATE.match).notna() | _numbers(sample, ".").notna() | _numbers(sample, ",").notna()
-    if len(sample) > 10 and 0.9 < usual.mean() < 1:
+    if 0.75 < usual.mean() < 1 and len(texts) > 10:
         warnings.warn(
             f"Column {name!r} is read as text, because it holds {sample[~usual].iloc[0]!r}.", stacklevel=4
         )
@@ -190,7 +198,7 @@ def _typed(table: pd.DataFrame, dayfirst: bool | None, decimal: str | None, deli
         table[name] = pd.to_datetime(table[name]) if kinds[name] == "date" else table[name].astype(float)
     return table.infer_objects()
 
-# %% ../../nbs/30_reading.ipynb #dfe123e4
+# %% ../../nbs/30_reading.ipynb #5e5406b2
 def read_table(
     path: str | Path,
     *,
@@ -228,7 +236,7 @@ def read_table(
         raise ValueError(
             f"{path.name} is not {encoding} text. Give its encoding (--encoding), such as cp1252 or utf-16."
         ) from error
-    except (duckdb.Error, OSError, EOFError, LookupError, BadZipFile) as error:
+    except (duckdb.Error, csv.Error, ArrowException, OSError, EOFError, LookupError, BadZipFile) as error:
         raise ValueError(
             f"{path.name} can't be read as CSV, Parquet or xlsx: {str(error).splitlines()[0]}"
         ) from error

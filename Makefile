@@ -1,0 +1,54 @@
+BIN := .venv/bin
+NOTEBOOKS ?= $(wildcard nbs/*.ipynb)
+ifneq ($(wildcard ../shared/data),)
+export GRADFRAME_DATA ?= $(abspath ../shared/data)
+endif
+# Tests and notebooks run side by side, so each keeps to one thread.
+SIDE_BY_SIDE := OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+
+.PHONY: demo test docs results bench gpu notebooks sync check-site check-install
+
+demo: .venv/ready
+	$(BIN)/gradframe demo
+
+test: .venv/ready
+	$(BIN)/python tools/sync.py --check
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(SIDE_BY_SIDE) $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m "not site and not install"
+
+docs:
+	quarto render nbs
+
+# Rewrites nbs/results. An interrupted run resumes. Choose with, for example, STUDIES="contest" JOBS=4.
+results: .venv/ready
+	$(BIN)/python -m gradframe_nb.practice.results $(STUDIES) --jobs $(or $(JOBS),-1)
+
+bench: .venv/ready
+	$(BIN)/python -m benchmarks $(PARTS)
+
+# Needs only the library's own requirements and pytest, in the environment that is active.
+gpu:
+	python -m pytest -m gpu tests/test_devices.py
+	python -m benchmarks ascent training methods scale --device cuda
+
+# After editing a notebook: export it, run it, clean it. Choose with NOTEBOOKS=nbs/09_ascent.ipynb.
+notebooks: sync
+	$(BIN)/ruff format $(NOTEBOOKS)
+	$(BIN)/python tools/execute.py $(NOTEBOOKS)
+	$(BIN)/python tools/sync.py
+
+sync: .venv/ready
+	$(BIN)/python tools/sync.py
+
+check-site: .venv/ready docs
+	$(BIN)/pytest -m site
+
+check-install: .venv/ready
+	$(SIDE_BY_SIDE) $(BIN)/pytest -m install
+
+.venv/ready: settings.ini constraints.txt
+	python3 -m venv .venv
+	$(BIN)/pip install -q -c constraints.txt -e ".[course,cluster,dev]"
+	touch $@
