@@ -25,7 +25,13 @@ PARTS = {
 def hardware(device: torch.device) -> str:
     info = Path("/proc/cpuinfo")
     found = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    name = torch.cuda.get_device_name(device) if device.type == "cuda" else found[1] if found else platform.machine()
+    name = (
+        torch.cuda.get_device_name(device)
+        if device.type == "cuda"
+        else found[1]
+        if found
+        else platform.machine()
+    )
     return f"{name}, {torch.get_num_threads()} threads, torch {torch.__version__}"
 
 

@@ -21,7 +21,9 @@ def _fit(rows: int, recipe: str, device: torch.device) -> tuple[float, float]:
     table = simulate_churn(rows, concept=0.5)
     model = GRADFrameClassifier((20, 0.05), recipe=recipe, device=device, random_state=0)
     seconds, _ = timed(lambda: model.fit(table.iloc[:, 3:], table["churn"], np.arange(rows) % 4), 1)
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
+    )
 
 
 def limit(work: str, value: float, unit: str, most: float | None = None) -> dict:
@@ -48,5 +50,9 @@ def everyday(device: torch.device) -> Iterator[dict]:
     task, model = load_task("hotel_time"), GRADFrameClassifier(device=device, random_state=0)
     seconds, _ = timed(lambda: model.fit(task.source.X, task.source.y, task.source.groups), 1)
     yield limit("default fit on hotel_time, search included", seconds, "seconds", 60)
-    yield limit("prediction of one row", 1000 * timed(lambda: model.predict_proba(task.target.X[:1]), 20)[0], "milliseconds")
+    yield limit(
+        "prediction of one row",
+        1000 * timed(lambda: model.predict_proba(task.target.X[:1]), 20)[0],
+        "milliseconds",
+    )
     yield limit("diagnose on hotel_time", timed(lambda: diagnose(task, device=device), 1)[0], "seconds", 60)

@@ -39,7 +39,14 @@ def timed(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
 
 
 def row(work: str, rival: str, ours: float, theirs: float, target: float, **more: Any) -> dict:
-    return {"work": work, "against": rival, "seconds": ours, "rival seconds": theirs, "value": theirs / ours, "target": target} | more
+    return {
+        "work": work,
+        "against": rival,
+        "seconds": ours,
+        "rival seconds": theirs,
+        "value": theirs / ours,
+        "target": target,
+    } | more
 
 
 def peak(device: torch.device) -> float:
@@ -63,10 +70,14 @@ def ascent(device: torch.device) -> Iterator[dict]:
     heights = [float(priced(pair.terms(moved, pair.z(x), y), gamma).mean()) for moved in (fast, slow)]
     work = len(x) * (21 * (128**2 + 4 * sum(a * b for a, b in MLP(368).shapes[1:])) + 2 * 128 * 368)
     check = {"result": heights[0], "rival result": heights[1], "share of peak": work / ours / peak(device)}
-    yield row("ascent, 368 features", f"batched autograd, at its best batch of {size}", ours, theirs, 4, **check)
+    yield row(
+        "ascent, 368 features", f"batched autograd, at its best batch of {size}", ours, theirs, 4, **check
+    )
 
 
-def _table(width: int, device: torch.device, steps: int = STEPS) -> tuple[Trainer, list[Run], Tensor, np.ndarray]:
+def _table(
+    width: int, device: torch.device, steps: int = STEPS
+) -> tuple[Trainer, list[Run], Tensor, np.ndarray]:
     """A trainer for a fixed number of steps, a run per seed, and test rows."""
     rows, split = toy_domains([1, 1, 1, 1], n=8000, width=width)
     test, endless = np.concatenate(split.valid), replace(split, valid=tuple(part[:0] for part in split.valid))
@@ -75,7 +86,9 @@ def _table(width: int, device: torch.device, steps: int = STEPS) -> tuple[Traine
 
 
 def _mean_auroc(outputs: Any, positive: np.ndarray) -> float:
-    return float(np.mean([auroc(torch.as_tensor(one).detach().cpu().numpy().ravel(), positive) for one in outputs]))
+    return float(
+        np.mean([auroc(torch.as_tensor(one).detach().cpu().numpy().ravel(), positive) for one in outputs])
+    )
 
 
 def _plain_loop(trainer: Trainer, run: Run) -> nn.Module:
@@ -97,9 +110,20 @@ def _training(width: int, target: float, device: torch.device) -> dict:
     theirs, modules = timed(lambda: [_plain_loop(trainer, run) for run in runs])
     sizes = [a * b for a, b in MLP(width).shapes]
     work = len(runs) * STEPS * BATCH * (3 * sum(sizes) - sizes[0])
-    check = {"result": _mean_auroc(stack.outputs(x), positive), "rival result": _mean_auroc([m(x) for m in modules], positive)}
+    check = {
+        "result": _mean_auroc(stack.outputs(x), positive),
+        "rival result": _mean_auroc([m(x) for m in modules], positive),
+    }
     rival = "a loop with resident tensors and fused Adam"
-    return row(f"10 seeds of ERM, {width} features", rival, ours, theirs, target, **check, **{"share of peak": work / ours / peak(device)})
+    return row(
+        f"10 seeds of ERM, {width} features",
+        rival,
+        ours,
+        theirs,
+        target,
+        **check,
+        **{"share of peak": work / ours / peak(device)},
+    )
 
 
 def training(device: torch.device) -> Iterator[dict]:
@@ -110,11 +134,17 @@ def training(device: torch.device) -> Iterator[dict]:
 def methods(device: torch.device) -> Iterator[dict]:
     trainer, runs, x, positive = _table(40, device, steps=200)
     # GRADFrame and ADA also move every row, so their table is cut to what 200 steps read about eight times.
-    runs = [replace(run, split=replace(run.split, train=tuple(part[:800] for part in run.split.train))) for run in runs]
+    runs = [
+        replace(run, split=replace(run.split, train=tuple(part[:800] for part in run.split.train)))
+        for run in runs
+    ]
     for name, method in list(METHODS.items())[1:]:
         ours, stack = timed(lambda method=method: trainer.train(method, runs), 2)
         theirs, singles = timed(lambda method=method: [trainer.train(method, [run]) for run in runs], 1)
-        check = {"result": _mean_auroc(stack.outputs(x), positive), "rival result": _mean_auroc([s.outputs(x) for s in singles], positive)}
+        check = {
+            "result": _mean_auroc(stack.outputs(x), positive),
+            "rival result": _mean_auroc([s.outputs(x) for s in singles], positive),
+        }
         yield row(f"10 seeds of {name}", "one seed at a time", ours, theirs, 3, **check)
 
 
@@ -123,7 +153,9 @@ def search(device: torch.device) -> Iterator[dict]:
     plans = [Plan((a, b), ascent=Ascent(radius=2)) for a in (0.1, 1, 20) for b in (0.05, 1, 10)]
     model = GRADFrameClassifier(plans, recipe=Recipe.named("paper"), device=device, random_state=0)
     ours, fitted = timed(lambda: model.fit(source.X, source.y, source.groups), 2)
-    grid = GridSearchCV(model, {"gamma": plans}, scoring="roc_auc", cv=LeaveOneGroupOut(), error_score="raise")
+    grid = GridSearchCV(
+        model, {"gamma": plans}, scoring="roc_auc", cv=LeaveOneGroupOut(), error_score="raise"
+    )
     with sklearn.config_context(enable_metadata_routing=True):
         theirs, _ = timed(lambda: grid.fit(source.X, source.y, groups=source.groups), 1)
     check = {"result": fitted.search_["mean"].max(), "rival result": grid.best_score_}
@@ -143,11 +175,26 @@ def libraries(device: torch.device) -> Iterator[dict]:
             return model.fit(train.x.numpy(), train.y.numpy().ravel()).predict_proba(x.numpy())[:, 1]
 
     def skorch(seed: int) -> np.ndarray:
-        options = {"optimizer": torch.optim.Adam, "lr": 1e-3, "max_epochs": 2, "batch_size": BATCH, "train_split": None, "verbose": 0}
-        net = NeuralNet(as_module(MLP(40), MLP(40).initial(seed)), nn.BCEWithLogitsLoss, iterator_train__shuffle=True, **options)
+        options = {
+            "optimizer": torch.optim.Adam,
+            "lr": 1e-3,
+            "max_epochs": 2,
+            "batch_size": BATCH,
+            "train_split": None,
+            "verbose": 0,
+        }
+        net = NeuralNet(
+            as_module(MLP(40), MLP(40).initial(seed)),
+            nn.BCEWithLogitsLoss,
+            iterator_train__shuffle=True,
+            **options,
+        )
         return net.fit(train.x, train.y).predict(x)
 
     for name, fit in [("scikit-learn's MLPClassifier", scikit_learn), ("skorch", skorch)]:
         theirs, outputs = timed(lambda fit=fit: [fit(seed) for seed in SEEDS], 2)
-        check = {"result": _mean_auroc(stack.outputs(x), positive), "rival result": _mean_auroc(outputs, positive)}
+        check = {
+            "result": _mean_auroc(stack.outputs(x), positive),
+            "rival result": _mean_auroc(outputs, positive),
+        }
         yield row("10 seeds of ERM, 40 features", name, ours, theirs, 1, **check)

@@ -26,26 +26,51 @@ def gradframe(capsys, tmp_path, monkeypatch, quick):
 
 def test_run_then_predict(gradframe, customers, tmp_path):
     table = customers.rename(columns={"spend": HOSTILE}).replace({"west": "=cmd()"})
-    table = table.assign(id=[f"+{k}x" for k in range(360)], status=table.churn.map({"Yes": "closed", "No": "open"}))
+    table = table.assign(
+        id=[f"+{k}x" for k in range(360)], status=table.churn.map({"Yes": "closed", "No": "open"})
+    )
     table.loc[:2, "churn"] = [None, "YES", "no "]
     table.to_csv("t.csv", sep=";", decimal=",", index=False, date_format="%d.%m.%Y")
-    status, out, err = gradframe("run", "t.csv", "--label", "Churn", "--by", "region", "--target", "=cmd()", "--out", "a/b", "--drop", "joined")
+    status, out, err = gradframe(
+        "run",
+        "t.csv",
+        "--label",
+        "Churn",
+        "--by",
+        "region",
+        "--target",
+        "=cmd()",
+        "--out",
+        "a/b",
+        "--drop",
+        "joined",
+    )
     assert status == 0 and "Left out 1 rows that have no 'churn'" in out
     assert "'id' looks like an identifier" in err and "'status' gives the label away" in err
     page = (tmp_path / "a/b/report.html").read_text(encoding="utf-8")
-    assert "<script" not in page and "http" not in page.split("<img")[0] and page.index("Verdict") < page.index("<img")
+    assert (
+        "<script" not in page
+        and "http" not in page.split("<img")[0]
+        and page.index("Verdict") < page.index("<img")
+    )
     assert set(pd.read_csv("a/b/scores.csv")["domain"]) == {"'=cmd()"}
 
     status, out, _ = gradframe("predict", "a/b/model.gradframe", "t.csv", "--keep", "id")
     scores, model = pd.read_csv(io.StringIO(out)), load_model("a/b/model.gradframe")
-    assert status == 0 and list(scores["id"]) == ["'" + name for name in table["id"]] and "joined" not in model.feature_names_in_
+    assert (
+        status == 0
+        and list(scores["id"]) == ["'" + name for name in table["id"]]
+        and "joined" not in model.feature_names_in_
+    )
     assert np.allclose(scores["probability_yes"], model.predict_proba(table)[:, 1], atol=1e-6)
 
 
 def test_a_number_by_date(gradframe, customers):
     customers.to_parquet("t.parquet")
     assert gradframe("run", "t.parquet", "--label", "spend", "--by", "joined", "--out", "out")[0] == 0
-    predicted = pd.read_csv(io.StringIO(gradframe("predict", "out/model.gradframe", "t.parquet")[1]))["prediction"]
+    predicted = pd.read_csv(io.StringIO(gradframe("predict", "out/model.gradframe", "t.parquet")[1]))[
+        "prediction"
+    ]
     assert predicted.corr(customers["spend"]) > 0.5
 
 
@@ -81,4 +106,7 @@ def test_a_mistake_is_one_line(gradframe, customers, arguments, message):
 
 def test_help_loads_no_numerical_library():
     code = "import sys; from gradframe_nb.practice.cli import main; main(['--help']); assert not {'torch', 'numpy'} & set(sys.modules)"
-    assert "predict" in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert (
+        "predict"
+        in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    )

@@ -48,13 +48,17 @@ def test_work_on_a_cluster(customers, quick, tmp_path):
     task = make_task(customers, "churn", "region", "west")
 
     def study(n_jobs):
-        model = GRADFrameClassifier(recipe=quick, random_state=0, n_jobs=n_jobs).fit(task.source.X, task.source.y, task.source.groups)
+        model = GRADFrameClassifier(recipe=quick, random_state=0, n_jobs=n_jobs).fit(
+            task.source.X, task.source.y, task.source.groups
+        )
         return compare(task, ["erm", "irm", "gradframe"], 2, recipe=quick, n_jobs=n_jobs).runs, model.search_
 
     runs, search = study(None)
     environment = {"PYTHONPATH": str(Path(__file__).parent), "OMP_NUM_THREADS": "4"}
     with (
-        distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, env=environment) as cluster,
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, env=environment
+        ) as cluster,
         distributed.Client(cluster),
         joblib.parallel_config(backend="dask"),
     ):
@@ -65,6 +69,8 @@ def test_work_on_a_cluster(customers, quick, tmp_path):
         assert len(set(workers)) == 2 and set(counts) == {1}
         assert sorted(map(int, (tmp_path / "arrivals").read_text().split())) == sorted(set(workers))
 
-        assert run_jobs(fatal_once, Table(tmp_path), [(k,) for k in range(10)], n_jobs=-1, cache=tmp_path) == [k**2 for k in range(10)]
+        assert run_jobs(
+            fatal_once, Table(tmp_path), [(k,) for k in range(10)], n_jobs=-1, cache=tmp_path
+        ) == [k**2 for k in range(10)]
         started = (tmp_path / "started").read_text().split()
         assert started.count("7") >= 2 and all(started.count(early) == 1 for early in started[:2])

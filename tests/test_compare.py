@@ -21,9 +21,15 @@ def task(customers):
 @pytest.mark.parametrize("validation", ["leave-one-out", "forward", "pooled"])
 def test_the_targets_labels_change_no_model(task, quick, validation):
     shuffled = replace(task, target=replace(task.target, y=task.target.y.sample(frac=1, random_state=0)))
-    one, other = (compare(t, ["gradframe", "irm", "linear"], 1, recipe=quick, validation=validation) for t in (task, shuffled))
+    one, other = (
+        compare(t, ["gradframe", "irm", "linear"], 1, recipe=quick, validation=validation)
+        for t in (task, shuffled)
+    )
     assert all(np.array_equal(one.predictions[name], other.predictions[name]) for name in one.predictions)
-    assert one.runs["setting"].equals(other.runs["setting"]) and one.runs["score"].min() > other.runs["score"].max()
+    assert (
+        one.runs["setting"].equals(other.runs["setting"])
+        and one.runs["score"].min() > other.runs["score"].max()
+    )
 
 
 @pytest.mark.parametrize("scoring", [None, "f1", make_scorer(f1_score)])
@@ -33,16 +39,22 @@ def test_runs_are_tidy_and_agree_with_scikit_learn(task, quick, scoring):
     rows = (task.target.groups == "2023Q4").to_numpy()
     truth, predicted = task.target.y[rows] == "Yes", result.predictions["erm"][1, rows, 1]
     expected = roc_auc_score(truth, predicted) if scoring is None else f1_score(truth, predicted > 0.5)
-    assert result.runs.query("method == 'erm' and seed == 5 and domain == '2023Q4'")["score"].item() == pytest.approx(expected)
+    assert result.runs.query("method == 'erm' and seed == 5 and domain == '2023Q4'")[
+        "score"
+    ].item() == pytest.approx(expected)
 
 
 def test_regression_and_three_classes(customers, quick):
     task = make_task(customers, "spend", "region", "west")
     result = compare(task, ["erm", "linear"], 1, recipe=quick, scoring="neg_mean_absolute_error")
-    assert result.runs["score"][1] == pytest.approx(-mean_absolute_error(task.target.y, result.predictions["linear"][0]))
+    assert result.runs["score"][1] == pytest.approx(
+        -mean_absolute_error(task.target.y, result.predictions["linear"][0])
+    )
     task = make_task(customers, "region", "joined")
     result, rows = compare(task, ["erm"], 1, recipe=quick), (task.target.groups == "2023Q3").to_numpy()
-    assert result.runs["score"][0] == pytest.approx(roc_auc_score(task.target.y[rows], result.predictions["erm"][0, rows], multi_class="ovr"))
+    assert result.runs["score"][0] == pytest.approx(
+        roc_auc_score(task.target.y[rows], result.predictions["erm"][0, rows], multi_class="ovr")
+    )
 
 
 def test_a_one_class_domain_and_a_nan_method_are_noted(task, quick):
@@ -55,10 +67,19 @@ def test_a_one_class_domain_and_a_nan_method_are_noted(task, quick):
 
 def test_the_table_has_the_papers_form():
     scores = {"erm": [0.60, 0.61, 0.62], "irm": [0.64, 0.66, 0.65], "gradframe": [0.68, 0.67, 0.70]}
-    runs = [(m, seed, d, s + extra) for m, each in scores.items() for seed, s in enumerate(each) for d, extra in [("worst", 0), ("b", 0.1)]]
+    runs = [
+        (m, seed, d, s + extra)
+        for m, each in scores.items()
+        for seed, s in enumerate(each)
+        for d, extra in [("worst", 0), ("b", 0.1)]
+    ]
     draws = pd.DataFrame({"erm": 0.0, "irm": 0.0, "gradframe": np.linspace(0, 1, 201)})
     table = Comparison(pd.DataFrame(runs, columns=["method", "seed", "domain", "score"]), draws).table()
-    assert 0.01 < ttest_ind(scores["gradframe"], scores["irm"], equal_var=False, alternative="greater").pvalue < 0.05
+    assert (
+        0.01
+        < ttest_ind(scores["gradframe"], scores["irm"], equal_var=False, alternative="greater").pvalue
+        < 0.05
+    )
     assert table.loc["gradframe", "average"] == "0.733*"
     assert table.loc["erm"].tolist() == ["0.610", "0.710", "0.660", "0.610", "+11.11%", "+0.025 to +0.975"]
 
@@ -93,11 +114,17 @@ def test_an_edited_method_of_your_own_is_not_taken_from_the_cache(task, quick, t
 
     first = compare(task, [Mine()], 1, recipe=quick, cache=tmp_path).predictions["Mine"]
     Mine.objective = lambda self, step: step.risks().amax(1)
-    assert not np.array_equal(first, compare(task, [Mine()], 1, recipe=quick, cache=tmp_path).predictions["Mine"])
+    assert not np.array_equal(
+        first, compare(task, [Mine()], 1, recipe=quick, cache=tmp_path).predictions["Mine"]
+    )
 
 
 def test_mistakes_show_before_training(task):
     unlabelled = replace(task, target=replace(task.target, y=None))
-    for arguments, message in [((task, ["bosting"]), "'boosting'"), ((task, [LogisticRegression()] * 2), "none twice"), ((unlabelled,), "no labels")]:
+    for arguments, message in [
+        ((task, ["bosting"]), "'boosting'"),
+        ((task, [LogisticRegression()] * 2), "none twice"),
+        ((unlabelled,), "no labels"),
+    ]:
         with pytest.raises(ValueError, match=message):
             compare(*arguments)

@@ -34,7 +34,9 @@ def gpu(test):
 def test_a_step_reads_nothing_back(name):
     rows = Rows(ROWS.x, ROWS.y, torch.ones(180))
     trainer = Trainer(rows, NETWORK, schedule=Schedule(1, 2, averaging=0.9), device="meta")
-    assert trainer.loop(replace(STEPPED[name], warmup=0.5), [Run(ENDLESS, seed) for seed in range(2)]).weights.is_meta
+    assert trainer.loop(
+        replace(STEPPED[name], warmup=0.5), [Run(ENDLESS, seed) for seed in range(2)]
+    ).weights.is_meta
 
 
 def test_a_module_and_a_table_too_large_for_the_device(monkeypatch):
@@ -47,7 +49,10 @@ def test_a_module_and_a_table_too_large_for_the_device(monkeypatch):
 def climbed(climber, width, device):
     network, generator = MLP(width), torch.Generator().manual_seed(0)
     pair = Pair(network, *(network.initial(seed).double().to(device) for seed in (0, 1)))
-    x, movable = torch.randn(50, width, generator=generator).double().to(device), (torch.arange(width) > 0).to(device)
+    x, movable = (
+        torch.randn(50, width, generator=generator).double().to(device),
+        (torch.arange(width) > 0).to(device),
+    )
     return climber(pair, x, (x[:, :1] > 0).double(), (0.1, 2), Ascent(5, radius=1), movable)
 
 
@@ -69,7 +74,9 @@ def test_the_ascent_on_cuda(width):
 def test_every_method_on_cuda(name, resident, monkeypatch):
     monkeypatch.setattr(batches, "RESIDENT_BYTES", resident)
     trainers = [Trainer(ROWS, NETWORK, schedule=Schedule(1, 8), device=device) for device in ("cpu", "cuda")]
-    assert torch.allclose(*(trainer.train(METHODS[name], [Run(SPLIT)]).outputs(ROWS.x).cpu() for trainer in trainers), atol=0.02)
+    assert torch.allclose(
+        *(trainer.train(METHODS[name], [Run(SPLIT)]).outputs(ROWS.x).cpu() for trainer in trainers), atol=0.02
+    )
 
 
 @gpu
@@ -78,7 +85,9 @@ def test_a_model_fitted_on_cuda_loads_on_the_cpu(customers, quick, tmp_path, mod
     X, y = customers.drop(columns="churn"), customers["churn"]
     model.set_params(recipe=quick, device="cuda", random_state=0).fit(X, y).save(tmp_path / "m")
     loaded = load_model(tmp_path / "m")
-    assert loaded._ensemble.stacks[0].weights.is_cpu and np.array_equal(loaded.predict_proba(X), model.predict_proba(X))
+    assert loaded._ensemble.stacks[0].weights.is_cpu and np.array_equal(
+        loaded.predict_proba(X), model.predict_proba(X)
+    )
     assert loaded.score(X, y) > 0.7
 
 
@@ -86,7 +95,9 @@ def test_a_model_fitted_on_cuda_loads_on_the_cpu(customers, quick, tmp_path, mod
 def test_cmnist_on_cuda():
     data = Digits.load("quick")
     test = data.colour(data.divide(0)[1], 0.1, 0)
-    assert ((fit_cmnist(data, "erm", C1, 0, "cuda").outputs(test.x)[0].cpu() > 0) == test.y).float().mean() > 0.6
+    assert (
+        (fit_cmnist(data, "erm", C1, 0, "cuda").outputs(test.x)[0].cpu() > 0) == test.y
+    ).float().mean() > 0.6
 
 
 @gpu

@@ -28,7 +28,9 @@ def test_each_shift_is_called_by_its_name(name, seed):
 
 @pytest.mark.parametrize("label", ["churn", "spend", "tier"])
 def test_odd_columns_and_domains_are_noted_and_the_rest_goes_on(customers, label):
-    table = pd.concat([customers] * 2).assign(empty=np.nan, same="x", tier=lambda t: pd.qcut(t.spend, 3, labels=False))
+    table = pd.concat([customers] * 2).assign(
+        empty=np.nan, same="x", tier=lambda t: pd.qcut(t.spend, 3, labels=False)
+    )
     table.loc[table.joined >= "2023-10", label] = table[label].iloc[0]
     found = diagnose(make_task(table.rename(columns={"visits": r"$\bad{ <b>$"}), label, "joined"))
     assert list(found.gaps.index) == ["2023Q3"] and found.gaps["absolute"].notna().all()
@@ -39,13 +41,17 @@ def test_odd_columns_and_domains_are_noted_and_the_rest_goes_on(customers, label
 
 
 def test_a_column_that_counts_time_is_pointed_out(customers):
-    found = diagnose(make_task(customers.assign(day=customers.joined), "churn", "joined", period="Y"), plans=[])
+    found = diagnose(
+        make_task(customers.assign(day=customers.joined), "churn", "joined", period="Y"), plans=[]
+    )
     assert found.concept_shift is None and found.telling.index[0] == "day" and "too few rows" in str(found)
 
 
 def test_choose_k_never_sees_the_targets_labels(customers):
     table = pd.concat([customers] * 2)
     flipped = table.assign(churn=table.churn.mask(table.joined >= "2023-07", "Yes"))
-    assert choose_k(table, "churn", "joined", ks=[2]).table.equals(choose_k(flipped, "churn", "joined", ks=[2]).table)
+    assert choose_k(table, "churn", "joined", ks=[2]).table.equals(
+        choose_k(flipped, "churn", "joined", ks=[2]).table
+    )
     with pytest.raises(ValueError, match="a date, a number or ordered"):
         choose_k(table, "churn", "region")

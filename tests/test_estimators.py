@@ -13,10 +13,30 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from torch import nn
 
-from gradframe_nb import Ascent, DGClassifier, DGRegressor, GRADFrameClassifier, GRADFrameRegressor, GRADFrameSampler, Plan, Recipe
+from gradframe_nb import (
+    Ascent,
+    DGClassifier,
+    DGRegressor,
+    GRADFrameClassifier,
+    GRADFrameRegressor,
+    GRADFrameSampler,
+    Plan,
+    Recipe,
+)
 from gradframe_nb.method import minmax
+from gradframe_nb.tables.encoding import Encoder
 
-TINY = Recipe(hidden=(8,), members=1, linear=0, bins=0, epochs=1, dropout=0, learning_rate=0.05, averaging=0, batch_size=64)
+TINY = Recipe(
+    hidden=(8,),
+    members=1,
+    linear=0,
+    bins=0,
+    epochs=1,
+    dropout=0,
+    learning_rate=0.05,
+    averaging=0,
+    batch_size=64,
+)
 FEW_STEPS = Plan(ascent=Ascent(2))
 EXEMPT = {
     "check_sample_weight_equivalence_on_dense_data": "Repeating a row changes the batches and the held-out rows, so the fits differ by noise.",
@@ -25,7 +45,12 @@ EXEMPT = {
 
 @pytest.mark.filterwarnings("ignore:The model predicts the same")
 @parametrize_with_checks(
-    [GRADFrameClassifier(FEW_STEPS, recipe=TINY), GRADFrameRegressor(FEW_STEPS, recipe=TINY), DGClassifier(recipe=TINY), DGRegressor(recipe=TINY)],
+    [
+        GRADFrameClassifier(FEW_STEPS, recipe=TINY),
+        GRADFrameRegressor(FEW_STEPS, recipe=TINY),
+        DGClassifier(recipe=TINY),
+        DGRegressor(recipe=TINY),
+    ],
     expected_failed_checks=lambda _: EXEMPT,
 )
 def test_scikit_learn_checks(estimator, check):
@@ -39,13 +64,24 @@ def table(customers):
 
 def test_a_frame_as_it_comes(table, quick):
     X, y, groups = table
-    X = X.assign(empty=np.nan, none=None, same="x", flag=X.spend > 90, size=pd.Categorical(X.visits), count=X.visits.astype("Int64"))
+    X = X.assign(
+        empty=np.nan,
+        none=None,
+        same="x",
+        flag=X.spend > 90,
+        size=pd.Categorical(X.visits),
+        count=X.visits.astype("Int64"),
+    )
     model = GRADFrameClassifier(recipe=quick, random_state=0).fit(X, y, groups=groups)
     assert model.score(X, y) > 0.75 and list(model.classes_) == ["No", "Yes"]
     assert list(model.search_.columns) == ["north", "south", "west", "mean"]
     assert model.gamma_ is None and "no fictitious rows" in model.summary()
     assert np.isfinite(model.predict_proba(X.assign(plan="platinum", empty="text now", spend=None))).all()
-    untidy = X.assign(plan=" " + X.plan.str.upper(), spend=X.spend.astype(str), extra=1).rename(columns=str.title).iloc[:, ::-1]
+    untidy = (
+        X.assign(plan=" " + X.plan.str.upper(), spend=X.spend.astype(str), extra=1)
+        .rename(columns=str.title)
+        .iloc[:, ::-1]
+    )
     assert np.array_equal(model.predict_proba(untidy), model.predict_proba(X))
     assert np.array_equal(pickle.loads(pickle.dumps(model)).predict_proba(X), model.predict_proba(X))
     assert model.predict_proba(X[:0]).shape == (0, 2)
@@ -56,8 +92,13 @@ def test_a_seed_fixes_the_model_and_global_state_is_untouched(table, quick):
         return pickle.dumps((random.getstate(), np.random.get_state(), torch.get_rng_state().numpy()))  # noqa: NPY002
 
     before = states()
-    a, b, c, d = (GRADFrameClassifier((1, 1), recipe=quick, random_state=s).fit(*table).predict_proba(table[0]) for s in (1, 1, 2, None))
-    assert np.array_equal(a, b) and not np.array_equal(a, c) and not np.array_equal(a, d) and states() == before
+    a, b, c, d = (
+        GRADFrameClassifier((1, 1), recipe=quick, random_state=s).fit(*table).predict_proba(table[0])
+        for s in (1, 1, 2, None)
+    )
+    assert (
+        np.array_equal(a, b) and not np.array_equal(a, c) and not np.array_equal(a, d) and states() == before
+    )
 
 
 @pytest.mark.parametrize(
@@ -69,7 +110,10 @@ def test_a_seed_fixes_the_model_and_global_state_is_untouched(table, quick):
         (lambda X, y, g: (X, y, g[1:]), "360 rows and groups has 359"),
         (lambda X, y, g: (X, y.mask(y.index == 3), g), "label is missing .* 1 rows"),
         (lambda X, y, g: (X, y, g.mask(g.index == 3)), "groups is missing in 1 rows"),
-        (lambda X, y, g: (X.assign(spend=X.spend.mask(X.index == 3, np.inf)), y, g), "'spend' holds infinite"),
+        (
+            lambda X, y, g: (X.assign(spend=X.spend.mask(X.index == 3, np.inf)), y, g),
+            "'spend' holds infinite",
+        ),
         (lambda X, y, g: (X, y, X.index), "360 distinct values.*limit is 200"),
         (lambda X, y, g: (X, X.index.astype(str), g), "360 classes"),
         (lambda X, y, g: (X[["spend", "spend"]], y, g), "two columns named 'spend'"),
@@ -102,7 +146,11 @@ def test_bad_settings_are_named(table, model, message):
 
 def test_bad_input_at_prediction(table, quick):
     model, X = DGClassifier(recipe=quick).fit(*table), table[0]
-    for spoiled, message in [(X.drop(columns="spend"), "no column 'spend'"), (X.assign(spend="lots"), "'spend' held numbers"), (X.assign(spend=np.inf), "infinite")]:
+    for spoiled, message in [
+        (X.drop(columns="spend"), "no column 'spend'"),
+        (X.assign(spend="lots"), "'spend' held numbers"),
+        (X.assign(spend=np.inf), "infinite"),
+    ]:
         with pytest.raises(ValueError, match=message):
             model.predict(spoiled)
 
@@ -110,10 +158,14 @@ def test_bad_input_at_prediction(table, quick):
 @pytest.mark.parametrize("model", [GRADFrameClassifier(), GRADFrameClassifier((1, 1)), DGClassifier("irm")])
 def test_odd_domains_warn_and_still_give_numbers(table, quick, model):
     X, y, groups = table
-    groups = groups.mask(groups.index == 0, "tiny").mask((groups == "west") & (y == "Yes") & (groups.index > 0), "south")
+    groups = groups.mask(groups.index == 0, "tiny").mask(
+        (groups == "west") & (y == "Yes") & (groups.index > 0), "south"
+    )
     with pytest.warns(UserWarning) as caught:
         model = clone(model).set_params(recipe=quick, random_state=0).fit(X, y, groups)
-    assert {"Domain 'tiny' has only 1 rows", "Domain 'west' has one class only"} <= {str(w.message).split(".")[0] for w in caught}
+    assert {"Domain 'tiny' has only 1 rows", "Domain 'west' has one class only"} <= {
+        str(w.message).split(".")[0] for w in caught
+    }
     assert np.isfinite(model.predict_proba(X)).all()
 
 
@@ -123,11 +175,21 @@ def test_an_identifier_is_ignored_by_name_and_a_constant_model_is_reported(table
     assert "'id' hardly repeats" in str(caught[0].message) and "same for every row" in str(caught[-1].message)
 
 
+def test_a_million_distinct_texts_cost_no_features():
+    table = pd.DataFrame({"id": pd.RangeIndex(10**6).astype(str) + "x", "spend": np.arange(10**6) % 7})
+    with pytest.warns(UserWarning, match="'id' hardly repeats"):
+        assert Encoder.fit(table).transform(table).shape == (10**6, 1)
+
+
 def test_fictitious_rows_keep_categories_gaps_and_fixed_columns(table, quick):
     X = table[0].assign(age=np.arange(360.0))
-    model = GRADFrameClassifier((0, 0), radius=1, fixed_columns="age", recipe=quick, random_state=0).fit(X, *table[1:])
+    model = GRADFrameClassifier((0, 0), radius=1, fixed_columns="age", recipe=quick, random_state=0).fit(
+        X, *table[1:]
+    )
     moved, real = model.fictitious_, X.loc[model.fictitious_.index]
-    assert moved[["plan", "age", "joined"]].equals(real[["plan", "age", "joined"]]) and moved.visits.isna().equals(real.visits.isna())
+    assert moved[["plan", "age", "joined"]].equals(
+        real[["plan", "age", "joined"]]
+    ) and moved.visits.isna().equals(real.visits.isna())
     assert 1 < (moved.spend - real.spend).abs().median() < 1.1 * X.spend.std()
     assert model.moves_["distance"]["max"] <= 1.001 and model.terms_["own loss"].is_monotonic_increasing
 
@@ -135,13 +197,20 @@ def test_fictitious_rows_keep_categories_gaps_and_fixed_columns(table, quick):
 def test_two_domains_and_all_pairs(table, quick):
     X, y, groups = table
     assert GRADFrameClassifier(recipe=quick).fit(X, y, groups == "north").search_.notna().all(axis=None)
-    one, every = (GRADFrameClassifier((1, 1), all_pairs=flag, recipe=quick).fit(*table).fictitious_ for flag in (False, True))
+    one, every = (
+        GRADFrameClassifier((1, 1), all_pairs=flag, recipe=quick).fit(*table).fictitious_
+        for flag in (False, True)
+    )
     assert len(every) == 2 * len(one)
 
 
 def test_fifty_domains_cost_fifty_models_and_one_copy(quick, monkeypatch):
     counts, train = [], minmax.Trainer.train
-    monkeypatch.setattr(minmax.Trainer, "train", lambda self, method, runs: counts.append(len(runs)) or train(self, method, runs))
+    monkeypatch.setattr(
+        minmax.Trainer,
+        "train",
+        lambda self, method, runs: counts.append(len(runs)) or train(self, method, runs),
+    )
     X = np.random.default_rng(0).normal(size=(2000, 3))
     model = GRADFrameClassifier(FEW_STEPS, recipe=quick).fit(X, X[:, 0] > 0, np.arange(2000) % 50)
     assert counts == [50] and len(model.fictitious_) == 1800
@@ -152,8 +221,12 @@ def test_fifty_domains_cost_fifty_models_and_one_copy(quick, monkeypatch):
 def test_weights_move_the_predicted_rate(table, quick):
     X, y, groups = table
     noise = X[["visits"]]
-    by_class = DGClassifier(recipe=quick, class_weight={"No": 1, "Yes": 9}, random_state=0).fit(noise, y, groups)
-    by_row = DGClassifier(recipe=quick, random_state=0).fit(noise, y, groups, sample_weight=np.where(y == "Yes", 9, 1))
+    by_class = DGClassifier(recipe=quick, class_weight={"No": 1, "Yes": 9}, random_state=0).fit(
+        noise, y, groups
+    )
+    by_row = DGClassifier(recipe=quick, random_state=0).fit(
+        noise, y, groups, sample_weight=np.where(y == "Yes", 9, 1)
+    )
     assert np.allclose(by_class.predict_proba(noise), by_row.predict_proba(noise))
     assert by_row.predict_proba(noise)[:, 1].mean() == pytest.approx(0.9, abs=0.07)
 
@@ -162,7 +235,12 @@ def test_three_classes_and_regression(table, quick):
     X, _, groups = table
     tier = pd.qcut(X.spend, 3, ["low", "middle", "high"])
     assert GRADFrameClassifier((1, 1), recipe=quick, random_state=0).fit(X, tier, groups).score(X, tier) > 0.8
-    assert GRADFrameRegressor(recipe=quick, random_state=0).fit(X, 1e6 + 50 * X.spend, groups).score(X, 1e6 + 50 * X.spend) > 0.8
+    assert (
+        GRADFrameRegressor(recipe=quick, random_state=0)
+        .fit(X, 1e6 + 50 * X.spend, groups)
+        .score(X, 1e6 + 50 * X.spend)
+        > 0.8
+    )
 
 
 def test_a_users_module_on_images_is_left_unchanged(quick):
@@ -170,7 +248,10 @@ def test_a_users_module_on_images_is_left_unchanged(quick):
     module = nn.Sequential(nn.Conv2d(1, 4, 3), nn.Flatten(), nn.Linear(4, 1))
     before, y = pickle.dumps(module[0].weight.tolist()), images[:, 0, 1, 1] > 0
     for model in (DGClassifier("groupdro"), GRADFrameClassifier((1, 1))):
-        assert model.set_params(network=module, recipe=quick, random_state=0).fit(images, y).score(images, y) > 0.85
+        assert (
+            model.set_params(network=module, recipe=quick, random_state=0).fit(images, y).score(images, y)
+            > 0.85
+        )
     assert pickle.dumps(module[0].weight.tolist()) == before
 
 
@@ -178,7 +259,12 @@ def test_groups_are_routed_through_a_pipeline_in_a_grid_search(table, quick):
     X, y, groups = table
     pipeline = make_pipeline(StandardScaler(), GRADFrameClassifier(recipe=quick, random_state=0))
     with sklearn.config_context(enable_metadata_routing=True):
-        grid = GridSearchCV(pipeline, {"gradframeclassifier__gamma": [None, (1, 1)]}, cv=LeaveOneGroupOut(), error_score="raise")
+        grid = GridSearchCV(
+            pipeline,
+            {"gradframeclassifier__gamma": [None, (1, 1)]},
+            cv=LeaveOneGroupOut(),
+            error_score="raise",
+        )
         grid.fit(X[["spend"]], y, groups=groups)
     assert grid.best_estimator_[-1].domains_ == ["north", "south", "west"] and grid.best_score_ > 0.7
 
@@ -188,5 +274,8 @@ def test_the_sampler_returns_what_it_was_given_and_more(table, quick):
     sampler = clone(GRADFrameSampler((0.1, 1), radius=1, recipe=quick, random_state=0))
     longer, labels = sampler.fit_resample(X, y, groups)
     assert longer[:360].equals(X) and len(longer) > 600 and list(labels) == list(y[sampler.sample_indices_])
-    assert sampler.fit_resample(X[["spend"]].to_numpy(), X.spend.to_numpy(), groups)[0].shape == (len(longer), 1)
+    assert sampler.fit_resample(X[["spend"]].to_numpy(), X.spend.to_numpy(), groups)[0].shape == (
+        len(longer),
+        1,
+    )
     assert sampler.set_params(gamma=None).fit_resample(X, y, groups)[0].equals(X)

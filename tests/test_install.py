@@ -11,12 +11,29 @@ import pytest
 
 pytestmark = pytest.mark.install
 ROOT = Path(__file__).parents[1]
-COLAB = ["numpy==2.1.3", "pandas==2.2.3", "scikit-learn==1.6.1", "scipy==1.16.3", "matplotlib==3.10.0", "duckdb==1.3.2"]
+COLAB = [
+    "numpy==2.1.3",
+    "pandas==2.2.3",
+    "scikit-learn==1.6.1",
+    "scipy==1.16.3",
+    "matplotlib==3.10.0",
+    "duckdb==1.3.2",
+]
 
 
 def run(folder, *command):
-    environment = {name: value for name, value in os.environ.items() if name not in ("GRADFRAME_DATA", "PYTHONPATH", "MPLBACKEND")}
-    done = subprocess.run(command, cwd=folder, env=environment | {"XDG_CACHE_HOME": str(folder / "cache")}, capture_output=True, text=True)
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in ("GRADFRAME_DATA", "PYTHONPATH", "MPLBACKEND")
+    }
+    done = subprocess.run(
+        command,
+        cwd=folder,
+        env=environment | {"XDG_CACHE_HOME": str(folder / "cache")},
+        capture_output=True,
+        text=True,
+    )
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
     return done.stdout
 
@@ -25,15 +42,22 @@ def run(folder, *command):
 def colab(tmp_path_factory):
     """A folder with a fresh environment, and a clone that the set-up cell of a notebook has installed from."""
     folder = tmp_path_factory.mktemp("colab")
-    torch = next(line for line in (ROOT / "constraints.txt").read_text().split() if line.startswith("torch=="))
+    torch = next(
+        line for line in (ROOT / "constraints.txt").read_text().split() if line.startswith("torch==")
+    )
     run(folder, sys.executable, "-m", "venv", "env")
     run(folder, "env/bin/pip", "install", "-q", torch, *COLAB, "ipykernel", "nbclient")
     run(folder, "git", "clone", "-q", ROOT, "clone")
     (folder / "nbs").mkdir()
     for path in folder.glob("clone/nbs/[0-9]*.ipynb"):
-        (folder / "nbs" / path.name).write_text(path.read_text(encoding="utf-8").replace("/content/gradframe", str(folder / "clone")), encoding="utf-8")
+        (folder / "nbs" / path.name).write_text(
+            path.read_text(encoding="utf-8").replace("/content/gradframe", str(folder / "clone")),
+            encoding="utf-8",
+        )
     shutil.copy(ROOT / "tools/execute.py", folder)
-    if "/content/gradframe" not in (ROOT / "nbs/01_setup.ipynb").read_text(encoding="utf-8"):  # test this copy, not the published one
+    if "/content/gradframe" not in (ROOT / "nbs/01_setup.ipynb").read_text(
+        encoding="utf-8"
+    ):  # test this copy, not the published one
         run(folder, "env/bin/pip", "install", "-q", "./clone[course]")
     run(folder, "env/bin/python", "execute.py", "nbs/01_setup.ipynb")
     return folder
@@ -61,6 +85,35 @@ def test_the_command_runs(colab, customers, source):
     package = next(colab.glob("dist/*.whl")) if source == "wheel" else f"git+file://{colab / 'clone'}"
     run(colab, "env/bin/pip", "install", "-q", "--force-reinstall", "--no-deps", package)
     customers.to_csv(colab / "customers.csv", sep=";", decimal=",", index=False)
-    run(colab, "env/bin/gradframe", "run", "customers.csv", "--label", "churn", "--by", "joined", "--out", source)
-    assert len(run(colab, "env/bin/gradframe", "predict", f"{source}/model.gradframe", "customers.csv").splitlines()) == 361
-    assert len(run(colab, "env/bin/gradframe", "predict", ROOT / "tests/fixtures/format1.gradframe", ROOT / "tests/fixtures/format1.csv").splitlines()) == 21
+    run(
+        colab,
+        "env/bin/gradframe",
+        "run",
+        "customers.csv",
+        "--label",
+        "churn",
+        "--by",
+        "joined",
+        "--out",
+        source,
+    )
+    assert (
+        len(
+            run(
+                colab, "env/bin/gradframe", "predict", f"{source}/model.gradframe", "customers.csv"
+            ).splitlines()
+        )
+        == 361
+    )
+    assert (
+        len(
+            run(
+                colab,
+                "env/bin/gradframe",
+                "predict",
+                ROOT / "tests/fixtures/format1.gradframe",
+                ROOT / "tests/fixtures/format1.csv",
+            ).splitlines()
+        )
+        == 21
+    )

@@ -55,7 +55,9 @@ def assert_objective(method, formula, own=(), pooled=False):
     value = method.objective(step)
     assert value.item() == pytest.approx(formula(point), rel=1e-4)
     slopes = [(formula(point + h) - formula(point - h)) / 2e-4 for h in 1e-4 * np.eye(len(point))]
-    assert torch.autograd.grad(value.sum(), step.parameters)[0][0].numpy() == pytest.approx(slopes, rel=2e-3, abs=1e-5)
+    assert torch.autograd.grad(value.sum(), step.parameters)[0][0].numpy() == pytest.approx(
+        slopes, rel=2e-3, abs=1e-5
+    )
 
 
 def scale_slopes(w, scale=1.0):
@@ -72,7 +74,9 @@ def test_vrex():
 
 def test_irm():
     assert_objective(IRM(7.0), lambda w: losses(w).mean() + 7 * irm_penalties(w).mean())
-    assert_objective(IRM(7.0, halves=False), lambda w: losses(w).mean() + 7 * (scale_slopes(w).mean(1) ** 2).mean())
+    assert_objective(
+        IRM(7.0, halves=False), lambda w: losses(w).mean() + 7 * (scale_slopes(w).mean(1) ** 2).mean()
+    )
 
 
 def test_irm_with_a_learned_scale():
@@ -84,7 +88,9 @@ def test_irm_with_a_learned_scale():
 
 def test_pirm():
     assert_objective(PIRM(7.0), lambda w: losses(w).mean() + 7 * irm_penalties(w)[1:].mean())
-    assert_objective(PIRM(7.0, subset=(0,), risk_on_subset=True), lambda w: losses(w)[0].mean() + 7 * irm_penalties(w)[0])
+    assert_objective(
+        PIRM(7.0, subset=(0,), risk_on_subset=True), lambda w: losses(w)[0].mean() + 7 * irm_penalties(w)[0]
+    )
 
 
 def test_a_warm_up_caps_the_penalty_at_one():
@@ -94,7 +100,9 @@ def test_a_warm_up_caps_the_penalty_at_one():
 
 
 def test_iga():
-    assert_objective(IGA(7.0), lambda w: losses(w).mean() + 7 * ((gradients(w) - gradients(w).mean(0)) ** 2).sum())
+    assert_objective(
+        IGA(7.0), lambda w: losses(w).mean() + 7 * ((gradients(w) - gradients(w).mean(0)) ** 2).sum()
+    )
 
 
 def test_rdm():
@@ -125,7 +133,9 @@ def test_groupdro_accumulates_its_weights():
     method, risks = GroupDRO(0.5), losses().mean(1)
     step = step_for(method)
     for count in (1, 2):
-        assert method.objective(step).item() == pytest.approx(np.average(risks, weights=np.exp(0.5 * count * risks)))
+        assert method.objective(step).item() == pytest.approx(
+            np.average(risks, weights=np.exp(0.5 * count * risks))
+        )
 
 
 def test_mixup():
@@ -148,7 +158,10 @@ def test_rsc():
 
 def test_mldg():
     source, *targets = dice().order(3)[0].tolist()
-    assert_objective(meta.MLDG(7.0), lambda w: losses(w)[source].mean() + 7 * losses(w - 0.1 * gradients(w)[source])[targets].mean())
+    assert_objective(
+        meta.MLDG(7.0),
+        lambda w: losses(w)[source].mean() + 7 * losses(w - 0.1 * gradients(w)[source])[targets].mean(),
+    )
 
 
 def adam_walk():
@@ -184,19 +197,27 @@ def test_metareg_learns_its_penalty_through_a_step():
     a, b, _ = dice().order(3)[0].tolist()
 
     def after_the_step(raw):
-        return losses(heads[a] - 0.1 * (gradients(heads[a])[a] + 0.5 * 2 * expit(20 * raw) * np.sign(heads[a])))[b].mean()
+        return losses(
+            heads[a] - 0.1 * (gradients(heads[a])[a] + 0.5 * 2 * expit(20 * raw) * np.sign(heads[a]))
+        )[b].mean()
 
     method = meta._LearnPenalty(0.5, places=torch.arange(4))
     step = step_for(method, np.r_[raw, heads.ravel()])
     value = method.objective(step)
-    assert value.item() == pytest.approx(np.mean([losses(heads[k])[k] for k in range(3)]) + after_the_step(raw))
+    assert value.item() == pytest.approx(
+        np.mean([losses(heads[k])[k] for k in range(3)]) + after_the_step(raw)
+    )
     slopes = [(after_the_step(raw + h) - after_the_step(raw - h)) / 2e-6 for h in 1e-6 * np.eye(4)]
-    assert torch.autograd.grad(value.sum(), step.parameters)[0][0, 4:8].numpy() == pytest.approx(slopes, abs=1e-6)
+    assert torch.autograd.grad(value.sum(), step.parameters)[0][0, 4:8].numpy() == pytest.approx(
+        slopes, abs=1e-6
+    )
 
 
 def test_metareg_then_pays_that_penalty():
     step = step_for(meta._UsePenalty(0.5), [1, 2, 0, 0.5])
-    assert meta._UsePenalty(0.5).objective(step).item() == pytest.approx(losses().mean() + 0.5 * abs(W) @ [1, 2, 0, 0.5])
+    assert meta._UsePenalty(0.5).objective(step).item() == pytest.approx(
+        losses().mean() + 0.5 * abs(W) @ [1, 2, 0, 0.5]
+    )
 
 
 ROWS, SPLIT = toy_domains([2, 0, -1], n=60, width=4)
@@ -219,12 +240,16 @@ def test_erm_plus_plus_warms_the_head_then_averages():
 
 def test_ada_trains_on_rows_at_the_top_of_its_hill(monkeypatch):
     seen, loop = [], Trainer.loop
-    monkeypatch.setattr(Trainer, "loop", lambda self, m, runs: seen.append((self.rows, loop(self, m, runs))) or seen[-1][1])
+    monkeypatch.setattr(
+        Trainer, "loop", lambda self, m, runs: seen.append((self.rows, loop(self, m, runs))) or seen[-1][1]
+    )
     linear = replace(SMALL, network=MLP(4, hidden=()), loss=SQUARED)
     linear.train(ADA(5.0, rounds=1, ascent=Ascent(60)), [Run(ENDLESS)])
     (w, bias), origin = seen[0][1].weights[0].split([4, 1]), np.concatenate(SPLIT.train)
     x, y = ROWS.x[origin], ROWS.y[origin]
-    assert torch.allclose(seen[1][0].x[180:], x + 2 * (x @ w[:, None] + bias - y) * w / (5 - 2 * w @ w), atol=2e-3)
+    assert torch.allclose(
+        seen[1][0].x[180:], x + 2 * (x @ w[:, None] + bias - y) * w / (5 - 2 * w @ w), atol=2e-3
+    )
 
 
 @pytest.mark.parametrize("name", TUNABLE)
@@ -232,10 +257,14 @@ def test_the_knob_changes_the_weights_and_stack_mates_do_not(name):
     method = METHODS[name]
     together = SMALL.train(method, [Run(ENDLESS, 1, knob) for knob in method.grid]).weights
     assert (together[0] - together[-1]).abs().max() > 1e-4
-    assert torch.allclose(together[-1], SMALL.train(method, [Run(ENDLESS, 1, method.grid[-1])]).weights[0], atol=2e-3)
+    assert torch.allclose(
+        together[-1], SMALL.train(method, [Run(ENDLESS, 1, method.grid[-1])]).weights[0], atol=2e-3
+    )
 
 
-@pytest.mark.parametrize("name", ["vrex", "irm", "pirm", "iga", "rdm", "groupdro", "sd", "mixup", "rsc", "erm++", "metareg"])
+@pytest.mark.parametrize(
+    "name", ["vrex", "irm", "pirm", "iga", "rdm", "groupdro", "sd", "mixup", "rsc", "erm++", "metareg"]
+)
 def test_zero_strength_is_erm(name):
     method = replace(METHODS[name], strength=0.0, warmup=0.0)
     plain = Method() if method.by_domain and name != "metareg" else ERM()
@@ -243,16 +272,32 @@ def test_zero_strength_is_erm(name):
 
 
 def module():
-    return nn.Sequential(nn.Linear(4, 6), nn.BatchNorm1d(6), nn.ReLU(), nn.Dropout(0.1), nn.Linear(6, 6), nn.ReLU(), nn.Linear(6, 1))
+    return nn.Sequential(
+        nn.Linear(4, 6),
+        nn.BatchNorm1d(6),
+        nn.ReLU(),
+        nn.Dropout(0.1),
+        nn.Linear(6, 6),
+        nn.ReLU(),
+        nn.Linear(6, 1),
+    )
 
 
 @pytest.mark.parametrize("case", ["regression", "three classes", "own module"])
 @pytest.mark.parametrize("name", METHODS)
 def test_two_unequal_domains_and_an_odd_batch(name, case):
-    weight, split = torch.linspace(0.5, 1.5, 180), Split((SPLIT.train[0], SPLIT.train[1][:5]), SPLIT.valid[:2])
+    weight, split = (
+        torch.linspace(0.5, 1.5, 180),
+        Split((SPLIT.train[0], SPLIT.train[1][:5]), SPLIT.valid[:2]),
+    )
     trainer = {
         "regression": replace(SMALL, rows=Rows(ROWS.x, ROWS.x[:, :1], weight), loss=SQUARED),
-        "three classes": replace(SMALL, rows=Rows(ROWS.x, torch.eye(3)[ROWS.x[:, :3].argmax(1)], weight), network=MLP(4, 3, dropout=0.1), loss=MULTICLASS),
+        "three classes": replace(
+            SMALL,
+            rows=Rows(ROWS.x, torch.eye(3)[ROWS.x[:, :3].argmax(1)], weight),
+            network=MLP(4, 3, dropout=0.1),
+            loss=MULTICLASS,
+        ),
         "own module": replace(SMALL, network=ModuleNetwork(module)),
     }[case]
     if case == "regression" and METHODS[name].needs_classes:

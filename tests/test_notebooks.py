@@ -26,7 +26,9 @@ def sources(path, kind):
 def run_alone(path):
     """In a process of its own, forked from one that has already paid for the slow imports."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["torch.optim.adamw", "sklearn.ensemble", "matplotlib.pyplot", "IPython", "shap", "tools.execute"])
+    context.set_forkserver_preload(
+        ["torch.optim.adamw", "sklearn.ensemble", "matplotlib.pyplot", "IPython", "shap", "tools.execute"]
+    )
     with ProcessPoolExecutor(1, context) as pool:
         pool.submit(run_cells, path).result()
 
@@ -37,14 +39,19 @@ def test_it_runs(path):
 
 
 def test_a_failing_cell_fails(tmp_path):
-    nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("assert 1 > 2")]), tmp_path / "bad.ipynb")
+    nbformat.write(
+        nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("assert 1 > 2")]), tmp_path / "bad.ipynb"
+    )
     with pytest.raises(RuntimeError, match="assert 1 > 2"):
         run_alone(tmp_path / "bad.ipynb")
 
 
 @pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
 def test_a_chapter_has_a_question_a_summary_and_solved_exercises(path):
-    prose, solutions = "\n".join(sources(path, "markdown")), [cell for cell in sources(path, "code") if '"Solution"' in cell]
+    prose, solutions = (
+        "\n".join(sources(path, "markdown")),
+        [cell for cell in sources(path, "code") if '"Solution"' in cell],
+    )
     assert re.match(r"# .+\n\n> .+\?\n", prose) and "## Summary" in prose
     assert len(solutions) in (2, 3) and all("assert" in cell.lower() for cell in solutions)
 
@@ -54,26 +61,39 @@ def test_outputs_are_stored_and_tidy(path):
     for cell in nbformat.read(path, 4).cells:
         outputs = cell.get("outputs", [])
         assert not any(output.output_type == "error" or output.get("name") == "stderr" for output in outputs)
-        assert not any(re.search(r"/(tmp|home|root|work|Users)/", output.get("text", "")) for output in outputs)
-        assert ("#| fig-alt" in cell.source) == any("image/png" in output.get("data", {}) for output in outputs)
+        assert not any(
+            re.search(r"/(tmp|home|root|work|Users)/", output.get("text", "")) for output in outputs
+        )
+        assert ("#| fig-alt" in cell.source) == any(
+            "image/png" in output.get("data", {}) for output in outputs
+        )
 
 
 def test_a_chapter_imports_only_from_earlier_ones():
-    exports = {path: re.findall(r"default_exp: (\S+)", "\n".join(sources(path, "code"))) for path in CHAPTERS[1:]}
+    exports = {
+        path: re.findall(r"default_exp: (\S+)", "\n".join(sources(path, "code"))) for path in CHAPTERS[1:]
+    }
     known = set()
     for path, modules in exports.items():
         assert len(modules) <= 1
-        assert set(re.findall(r"^\s*from gradframe_nb\.?(\S*) import", "\n".join(sources(path, "code")), re.M)) <= known, path.name
+        assert (
+            set(re.findall(r"^\s*from gradframe_nb\.?(\S*) import", "\n".join(sources(path, "code")), re.M))
+            <= known
+        ), path.name
         known |= set(modules)
 
 
 def test_the_library_imports_nothing_heavy_that_it_does_not_use():
     code = "import sys, gradframe_nb; a = sorted(sys.modules); from gradframe_nb import *; print([a, sorted(sys.modules)])"
-    bare, full = ast.literal_eval(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=os.environ).stdout)
+    bare, full = ast.literal_eval(
+        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=os.environ).stdout
+    )
     assert "torch" not in bare and not {"nbdev", "IPython", "matplotlib", "shap", "statsmodels"} & set(full)
 
 
 def test_one_address_gives_the_badge_and_the_set_up_cell():
-    _, badge, setup = with_setup(nbformat.read(CHAPTERS[0], 4), "00.ipynb", "https://github.com/OWNER/NAME").cells[:3]
+    _, badge, setup = with_setup(
+        nbformat.read(CHAPTERS[0], 4), "00.ipynb", "https://github.com/OWNER/NAME"
+    ).cells[:3]
     assert "colab.research.google.com/github/OWNER/NAME/blob/main/nbs/00.ipynb" in badge.source
     assert "git+https://github.com/OWNER/NAME" in setup.source

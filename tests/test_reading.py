@@ -18,7 +18,9 @@ EXPECTED = {
 
 
 def dated(*dates):
-    return CLEAN.replace("2024-01-31", dates[0]).replace("2024-02-03", dates[1]).replace("2024-03-04", dates[2])
+    return (
+        CLEAN.replace("2024-01-31", dates[0]).replace("2024-02-03", dates[1]).replace("2024-03-04", dates[2])
+    )
 
 
 SAME = {
@@ -26,7 +28,10 @@ SAME = {
     "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "old mac": CLEAN.replace("\n", "\r"),
     "tabs": CLEAN.replace(",", "\t").replace("gold\t", "gold,"),
-    "semicolons and commas": CLEAN.replace(",", ";").replace("gold;", "gold,").replace("1200.5", "1.200,5").replace("80.25", "80,25"),
+    "semicolons and commas": CLEAN.replace(",", ";")
+    .replace("gold;", "gold,")
+    .replace("1200.5", "1.200,5")
+    .replace("80.25", "80,25"),
     "title": "Customers, 2024\n\n" + CLEAN,
     "padded title": "Customers,,,\n,,,\n" + CLEAN,
     "blank rows": CLEAN.replace("No\n", "No\n\n,,,\n"),
@@ -64,7 +69,11 @@ def test_a_file_as_people_save_it(read, name):
 def test_other_formats(read, tmp_path):
     read(CLEAN).to_parquet(tmp_path / "t.parquet")
     read(CLEAN).to_excel(tmp_path / "t.xlsx", index=False, startrow=2, startcol=1)
-    for table in (read(gzip.compress(CLEAN.encode()), "t.csv.gz"), read_table(tmp_path / "t.parquet"), read_table(tmp_path / "t.xlsx")):
+    for table in (
+        read(gzip.compress(CLEAN.encode()), "t.csv.gz"),
+        read_table(tmp_path / "t.parquet"),
+        read_table(tmp_path / "t.xlsx"),
+    ):
         assert values(table) == EXPECTED
 
 
@@ -80,7 +89,12 @@ def test_several_sheets_need_a_choice(read, tmp_path):
 @pytest.mark.parametrize(
     ("content", "message", "options", "value"),
     [
-        ("a,b\n03/04/2024,1\n", "'a' holds '03/04/2024'.*--dayfirst", {"dayfirst": False}, pd.Timestamp("2024-03-04")),
+        (
+            "a,b\n03/04/2024,1\n",
+            "'a' holds '03/04/2024'.*--dayfirst",
+            {"dayfirst": False},
+            pd.Timestamp("2024-03-04"),
+        ),
         ("a;b\n1,234;x\n", "'a' holds '1,234'.*--decimal", {"decimal": ","}, 1.234),
         ("a;b\n1.234;x\n", "--decimal", {"decimal": ","}, 1234),
         ("a,b\nZürich,1\n".encode("cp1252"), "--encoding", {"encoding": "cp1252"}, "Zürich"),
@@ -124,9 +138,15 @@ def test_one_word_among_numbers_is_reported(read):
         read("a,b\n" + "".join(f"{k},1\n" for k in range(30)) + "twelve,1\n")
 
 
-@given(st.lists(st.integers(-(10**8), 10**8), min_size=1, max_size=8), st.sampled_from([(",", "."), (";", ","), ("\t", ","), (";", ".")]))
+@given(
+    st.lists(st.integers(-(10**8), 10**8), min_size=1, max_size=8),
+    st.sampled_from([(",", "."), (";", ","), ("\t", ","), (";", ".")]),
+)
 def test_amounts_survive_any_convention(tmp_path_factory, cents, marks):
-    path, table = tmp_path_factory.mktemp("t") / "t.csv", pd.DataFrame({"a": cents, "b": cents[::-1], "c": "x"})
+    path, table = (
+        tmp_path_factory.mktemp("t") / "t.csv",
+        pd.DataFrame({"a": cents, "b": cents[::-1], "c": "x"}),
+    )
     table[["a", "b"]] /= 100
     table.to_csv(path, sep=marks[0], decimal=marks[1], index=False)
     assert read_table(path).to_dict("list") == table.to_dict("list")

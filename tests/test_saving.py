@@ -8,7 +8,15 @@ import pandas as pd
 import pytest
 from safetensors import safe_open
 
-from gradframe_nb import DGClassifier, DGRegressor, GRADFrameClassifier, GRADFrameRegressor, Method, Plan, load_model
+from gradframe_nb import (
+    DGClassifier,
+    DGRegressor,
+    GRADFrameClassifier,
+    GRADFrameRegressor,
+    Method,
+    Plan,
+    load_model,
+)
 from gradframe_nb.baselines.penalties import IRM
 
 FIXTURES = Path(__file__).parent / "fixtures"

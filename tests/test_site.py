@@ -45,16 +45,22 @@ def test_a_page(visit, name):
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
     assert page.locator("h1:visible").count() >= 1 and page.locator("span.math, merror").count() == 0
     assert "#|" not in "".join(page.locator("main pre").all_text_contents())
-    assert page.eval_on_selector_all("main img", "all => all.every(i => i.alt && (i.naturalWidth || i.src.includes('colab')))")
+    assert page.eval_on_selector_all(
+        "main img", "all => all.every(i => i.alt && (i.naturalWidth || i.src.includes('colab')))"
+    )
     for link in map(urlparse, page.eval_on_selector_all("a[href]", "all => all.map(a => a.href)")):
         if link.hostname == "127.0.0.1":
             target = NBS / "_site" / (link.path.lstrip("/") or "index.html")
             assert target.suffix == ".html" and target.exists(), link.path
-            assert not link.fragment or f'id="{unquote(link.fragment)}"' in target.read_text(encoding="utf-8"), link.geturl()
+            assert not link.fragment or f'id="{unquote(link.fragment)}"' in target.read_text(
+                encoding="utf-8"
+            ), link.geturl()
 
 
 def test_the_sidebar_lists_every_page(visit):
-    links = visit("index.html", 1300).eval_on_selector_all("#quarto-sidebar a[href]", "all => all.map(a => a.pathname.slice(1) || 'index.html')")
+    links = visit("index.html", 1300).eval_on_selector_all(
+        "#quarto-sidebar a[href]", "all => all.map(a => a.pathname.slice(1) || 'index.html')"
+    )
     assert [name for name in links if name != "index.html"] == PAGES[:-1]
 
 
@@ -76,4 +82,7 @@ def test_the_sliders_move_the_points(visit):
     page = visit("14_simulations.html")
     before = page.locator("#prices .moved").get_attribute("d")
     page.locator("#prices input").first.fill("3")
-    assert "γ = (10, 0.1)" in page.inner_text("#prices output") and page.locator("#prices .moved").get_attribute("d") != before
+    assert (
+        "γ = (10, 0.1)" in page.inner_text("#prices output")
+        and page.locator("#prices .moved").get_attribute("d") != before
+    )

@@ -39,7 +39,9 @@ def publisher(tmp_path, monkeypatch):
     (site := tmp_path / "site").mkdir()
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=site))
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    file = replace(downloads.FILES["bike_hour.csv.gz"], rows=8, url=f"http://127.0.0.1:{server.server_port}/bike.zip")
+    file = replace(
+        downloads.FILES["bike_hour.csv.gz"], rows=8, url=f"http://127.0.0.1:{server.server_port}/bike.zip"
+    )
     monkeypatch.setitem(downloads.FILES, "bike_hour.csv.gz", file)
     monkeypatch.setattr(downloads.pooch, "os_cache", lambda _: tmp_path / "cache")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -52,7 +54,9 @@ def publisher(tmp_path, monkeypatch):
 
 def bike_zip(rows):
     days, archive = pd.date_range("2011", periods=rows, freq="QS"), io.BytesIO()
-    table = pd.DataFrame({"dteday": days, "cnt": range(rows), "casual": 0, "registered": 0, "instant": 0, "yr": 0, "hr": 1})
+    table = pd.DataFrame(
+        {"dteday": days, "cnt": range(rows), "casual": 0, "registered": 0, "instant": 0, "yr": 0, "hr": 1}
+    )
     with zipfile.ZipFile(archive, "w") as file:
         file.writestr("hour.csv", table.to_csv(index=False))
     return archive.getvalue()
@@ -91,12 +95,21 @@ def test_every_row_is_used_or_counted(customers):
 
 def test_dates_as_text_periods_or_with_a_zone_give_the_same_task(customers):
     joined = customers["joined"]
-    for column in (joined.astype(str), joined.dt.date, joined.dt.to_period("D"), joined.dt.tz_localize("Asia/Tokyo")):
-        assert make_task(customers.assign(joined=column), "churn", "joined").source.groups.equals(make_task(customers, "churn", "joined").source.groups)
+    for column in (
+        joined.astype(str),
+        joined.dt.date,
+        joined.dt.to_period("D"),
+        joined.dt.tz_localize("Asia/Tokyo"),
+    ):
+        assert make_task(customers.assign(joined=column), "churn", "joined").source.groups.equals(
+            make_task(customers, "churn", "joined").source.groups
+        )
 
 
 def test_years_keep_their_values_and_small_regions_merge(customers):
-    assert set(make_task(customers.assign(year=customers.joined.dt.year), "churn", "year", 2023).target.groups) == {"2023"}
+    assert set(
+        make_task(customers.assign(year=customers.joined.dt.year), "churn", "year", 2023).target.groups
+    ) == {"2023"}
     customers.loc[:3, "region"] = list("abcd")
     assert set(make_task(customers, "churn", "region", "west").source.groups) == {"north", "south", "(other)"}
 

@@ -18,7 +18,9 @@ def execute(path: Path) -> nbformat.NotebookNode:
     with TemporaryDirectory() as sockets:
         # Sockets in a private folder, so that notebooks run side by side never race for a port.
         kernel = Config(KernelManager={"transport": "ipc", "ip": f"{sockets}/kernel"})
-        client = NotebookClient(notebook, timeout=600, record_timing=False, coalesce_streams=True, config=kernel)
+        client = NotebookClient(
+            notebook, timeout=600, record_timing=False, coalesce_streams=True, config=kernel
+        )
         return client.execute(cwd=str(path.parent), env=os.environ | {"TQDM_DISABLE": "1"})
 
 

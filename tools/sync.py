@@ -37,7 +37,9 @@ def with_setup(notebook: nbformat.NotebookNode, name: str, address: str = "") ->
         code = SETUP.format(source="/content/gradframe", hint=hint, extra="[course]")
     added = [nbformat.v4.new_code_cell(code, id="set-up")]
     if "github.com/" in address:
-        link = f"https://colab.research.google.com/github/{address.split('github.com/')[1]}/blob/main/nbs/{name}"
+        link = (
+            f"https://colab.research.google.com/github/{address.split('github.com/')[1]}/blob/main/nbs/{name}"
+        )
         added.insert(0, nbformat.v4.new_markdown_cell(BADGE.format(link=link), id="badge"))
     first, *rest = [cell for cell in notebook.cells if cell.id not in ("set-up", "badge")]
     notebook.cells = [first, *added, *rest]
@@ -70,7 +72,9 @@ def out_of_step() -> list[str]:
     patterns = ["README.md", "pyproject.toml", "settings.ini", "nbs/*.ipynb", "gradframe_nb/**/*.py"]
 
     def contents(root: Path) -> set[tuple[Path, bytes]]:
-        return {(path.relative_to(root), path.read_bytes()) for pattern in patterns for path in root.glob(pattern)}
+        return {
+            (path.relative_to(root), path.read_bytes()) for pattern in patterns for path in root.glob(pattern)
+        }
 
     with TemporaryDirectory() as folder:
         for path, _ in (before := contents(ROOT)):

@@ -96,19 +96,22 @@ class IGA(Method):
             (1, 2)
         )
 
-# %% ../../nbs/20_penalties.ipynb #58fc71b4
+# %% ../../nbs/20_penalties.ipynb #f6cfdc8d
 def _discrepancy(losses: Tensor, v: Tensor) -> Tensor:
     """The sum above for each model, as a value plus a term that is zero and has the right gradient."""
-    values, slopes, fixed = [], [], losses.detach()
+    fixed = losses.detach()
+    values, slopes = torch.zeros_like(fixed), torch.zeros_like(fixed)
     chunk = 2 if losses.device.type == "cpu" else len(losses)  # two kernel matrices fit the cache
-    for part, weights in zip(fixed.split(chunk), v.split(chunk)):
-        squares = (part[:, :, None] - part[:, None]).square_()
-        moments, value, slope = torch.stack([weights, weights * part], dim=1), 0, 0
+    for part, weights, value, slope in zip(*(tensor.split(chunk) for tensor in (fixed, v, values, slopes))):
+        squares, moments = (
+            (part[:, :, None] - part[:, None]).square_(),
+            torch.stack([weights, weights * part], dim=1),
+        )
         for s in (0.25, 1, 4):
             mass, centre = (moments @ (squares * -s).clamp_(min=-40).exp_()).unbind(1)
-            value, slope = value + (weights * mass).sum(1), slope - 4 * s * weights * (part * mass - centre)
-        values, slopes = [*values, value], [*slopes, slope]
-    return torch.cat(values) + (torch.cat(slopes) * (losses - fixed)).sum(1)
+            value += weights * mass
+            slope -= 4 * s * weights * (part * mass - centre)
+    return (values + slopes * (losses - fixed)).sum(1)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from .cmnist import run_cmnist
 from .regression import fit_example
 from ..method.jobs import run_jobs
 
-# %% ../../nbs/64_control.ipynb #48c3f66e
+# %% ../../nbs/64_control.ipynb #422d48ec
 _METHODS = ("erm", "irm", "vrex")
 
 
@@ -28,7 +28,7 @@ def regression_control(size: str = "full", **jobs: Any) -> pd.DataFrame:
         (m, *design, seed)
         for m in _METHODS[: 1 if small else 3]
         for design in designs
-        for seed in range(1 if small else 3)
+        for seed in range(1 if small else 2)
     ]
     fits = [
         (m, np.sqrt([mean - spread, mean, mean + spread]), seed, small) for m, mean, spread, seed in cases

@@ -118,7 +118,7 @@ class Dealer:
     def deal(self, steps: int) -> np.ndarray:
         return np.stack([s.deal(steps * self.size).reshape(steps, self.size) for s in self.streams], axis=1)
 
-# %% ../../nbs/05_batches.ipynb #d21e4c8d
+# %% ../../nbs/05_batches.ipynb #5018f1f1
 class Dice:
     """Random numbers `[models, ...]` on the device, each model's from its own generator."""
 
@@ -149,4 +149,4 @@ class Dice:
         key, self.masks_used = (self.masks_used, shape), self.masks_used + 1
         if key not in self._masks:
             self._masks[key] = (self._draw("random", shape) >= rate) / (1 - rate)
-        return h * self._masks[key].view_as(h)
+        return h * self._masks[key].view(h.shape)

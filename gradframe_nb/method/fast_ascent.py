@@ -13,11 +13,12 @@ from .ascent import Ascent, ascend, climb
 from .costs import Gamma, Pair
 from .networks import MLP
 
-# %% ../../nbs/10_fast_ascent.ipynb #eed5f50a
+# %% ../../nbs/10_fast_ascent.ipynb #47725862
 class _FastHill:
     def __init__(self, network: MLP, pair: Pair, gamma: Gamma, movable: Tensor | None) -> None:
         layers = network.layers(torch.stack([pair.own, pair.partner]))
         (first, bias), *self.layers = [(matrix.mT.contiguous(), bias.mT) for matrix, bias in layers]
+        self.backward = [matrix.contiguous() for matrix, _ in layers[1:]]
         self.first, self.bias = first.flatten(0, 1), bias.reshape(-1, 1)
         self.free = self.first if movable is None else self.first * movable
         self.in_row_space = self.free.shape[1] > len(self.free)
@@ -34,7 +35,7 @@ class _FastHill:
     def _forward(self, first_outputs: Tensor) -> list[Tensor]:
         activations = [first_outputs.view(2, -1, first_outputs.shape[1])]
         for matrix, bias in self.layers:
-            activations.append(torch.baddbmm(bias, matrix, activations[-1].relu_()))
+            activations.append(torch.bmm(matrix, activations[-1].relu_()).add_(bias))
         return activations
 
     def __call__(self, move: Tensor) -> tuple[Tensor, Tensor]:
@@ -43,7 +44,8 @@ class _FastHill:
         height = self.signs @ self.loss(outputs.mT, self.y) - self.gamma[0] / 2 * (gap * gap).sum(0)
         slope = self.loss.slope(outputs.mT, self.y).mT * self.signs[:, None, None]
         for index in reversed(range(len(hidden))):
-            slope = torch.bmm(self.layers[index][0].mT, slope)
+            matrix = self.backward[index]
+            slope = matrix * slope if matrix.shape[2] == 1 else torch.bmm(matrix, slope)
             if index == self.z_index:
                 slope[0].sub_(gap, alpha=self.gamma[0])
             torch.ops.aten.threshold_backward(slope, hidden[index], 0, grad_input=slope)  # ReLU's derivative
@@ -56,7 +58,7 @@ class _FastHill:
     def in_features(self, move: Tensor) -> Tensor:
         return move.T @ self.free if self.in_row_space else move.T
 
-# %% ../../nbs/10_fast_ascent.ipynb #2a7455ef
+# %% ../../nbs/10_fast_ascent.ipynb #dac6a9e2
 @torch.no_grad()
 def fast_ascend(
     pair: Pair, x: Tensor, y: Tensor, gamma: Gamma, ascent: Ascent = Ascent(), movable: Tensor | None = None
@@ -67,7 +69,7 @@ def fast_ascend(
     hill = None
     if isinstance(network, MLP) and network.z_depth and network.ramps is None:
         hill = _FastHill(network, pair, gamma, movable)
-    size = 768 * torch.get_num_threads() if device.type == "cpu" else 2**16 if hill else 2**12
+    size = 1536 * torch.get_num_threads() if device.type == "cpu" else 2**16 if hill else 2**12
     for rows, labels, out in zip(x.split(size), y.split(size), moved.split(size)):
         rows, labels = rows.to(device), labels.to(device)
         if hill is None:

@@ -65,7 +65,7 @@ class Ramps:
     def to(self, device: torch.device | str) -> "Ramps":
         return Ramps(self.column.to(device), self.low.to(device), self.high.to(device))
 
-# %% ../../nbs/03_networks.ipynb #e74d7e30
+# %% ../../nbs/03_networks.ipynb #e6c7bd4f
 @dataclass(frozen=True)
 class MLP:
     """A stack of ReLU networks. The defaults are the GRADFrame paper's."""
@@ -116,9 +116,10 @@ class MLP:
                 h = z = h if mute is None else h * mute
             if depth and drop and self.dropout:
                 h = drop(h, self.dropout)
-            h = torch.baddbmm(bias, h, matrix)
-            if depth < len(self.hidden):
-                h = h.relu_()
+            narrow = matrix.shape[2] <= 8  # too narrow to fill the processor's vectors, so put the rows last
+            h = torch.baddbmm(bias.mT, matrix.mT, h.mT) if narrow else torch.baddbmm(bias, h, matrix)
+            h = h.relu_() if depth < len(self.hidden) else h
+            h = h.mT if narrow else h
         return h, z
 
 # %% ../../nbs/03_networks.ipynb #a07931a5

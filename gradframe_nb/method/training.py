@@ -36,7 +36,7 @@ class Schedule:
     averaging: float = 0.0
     sparsity: float = 0.0
 
-# %% ../../nbs/06_training.ipynb #6421e6ce
+# %% ../../nbs/06_training.ipynb #9847e0c2
 _ADAM: dict = {"fused": True, "amsgrad": False, "maximize": False, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
 
 
@@ -73,7 +73,7 @@ class Step:
         """Outputs `[models, domains, rows, C]`. Weights `[models, domains, P]` give each domain its own."""
         x, weights = self.batch.x if x is None else x, self.weights if weights is None else weights
         flat = x.flatten(0, 1) if weights.ndim == 3 else x.flatten(1, 2)
-        return self.network(weights.flatten(0, -2), flat, self.dice.drop, mute)[0].view(*x.shape[:3], -1)
+        return self.network(weights.flatten(0, -2), flat, self.dice.drop, mute)[0].reshape(*x.shape[:3], -1)
 
     def losses(self, outputs: Tensor | None = None, batch: Rows | None = None) -> Tensor:
         """Each row's weighted loss, `[models, domains, rows]`."""
@@ -101,9 +101,9 @@ class Step:
                     self.network.layers(p[:, : len(self.head)])[0][0] for p in (self.parameters, gradient)
                 )
                 slope.addcdiv_(first, first.norm(dim=2, keepdim=True) + 1e-8, value=self.schedule.sparsity)
-            state = [self.memory["adam_mean"]], [self.memory["adam_square"]], [], [self._adam_steps]
-            rates = {"lr": self.schedule.learning_rate, "weight_decay": self.schedule.weight_decay}
-            adamw([self.parameters], [gradient], *state, **rates, **_ADAM)
+            mean, square = self.memory["adam_mean"], self.memory["adam_square"]
+            settings = _ADAM | {"lr": self.schedule.learning_rate, "weight_decay": self.schedule.weight_decay}
+            adamw([self.parameters], [gradient], [mean], [square], [], [self._adam_steps], **settings)
 
 # %% ../../nbs/06_training.ipynb #0d9d49f0
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-# %% ../../nbs/71_command_line.ipynb #08588d1d
+# %% ../../nbs/71_command_line.ipynb #c7f99b46
 _app = typer.Typer(
     help="Models that keep working when the data shifts.", add_completion=False, rich_markup_mode=None
 )
@@ -44,7 +44,7 @@ def _demo(out: Annotated[Path, Option(help="The folder for the report.")] = Path
         f"Churn at CDNOW, an online music shop (data: Fader and Hardie 2001).\n{task}\n\nAUROC on each unseen week:",
         flush=True,
     )
-    report = Report(task, diagnose(task), compare(task, seeds=1))
+    report = Report(task, diagnose(task), compare(task, seeds=1, progress=sys.stderr.isatty()))
     report.save(out)
     print(f"{report}\n\nThe report is {out / 'report.html'}.")
 
@@ -94,7 +94,7 @@ def _run(
         "seeds": seeds,
         "device": device,
     }
-    report = analyse(table, label, by, held_out, drop=dropped, **options)
+    report = analyse(table, label, by, held_out, drop=dropped, progress=sys.stderr.isatty(), **options)
     report.save(out)
     print(
         f"{report.task.source} to learn from; {report.task.target} held out.\n\n{report}\n\nWrote model.gradframe, scores.csv and report.html in {out}."

@@ -151,7 +151,7 @@ class Report:
     def _repr_html_(self) -> str:
         return f'<iframe title="Report" srcdoc="{escape(self.html())}" style="width: 100%; height: 44em; border: 1px solid #ccc"></iframe>'
 
-# %% ../../nbs/70_report.ipynb #e1d32416
+# %% ../../nbs/70_report.ipynb #300382b7
 def _all_rows(task: Task, in_order: bool) -> tuple[pd.DataFrame, pd.Series, pd.Series]:
     parts = (task.source, task.target)
     names = list(dict.fromkeys(name for part in parts for name in part.groups.cat.categories))
@@ -171,10 +171,11 @@ def analyse(
     recipe: str | Recipe = "default",
     device: Any = "auto",
     n_jobs: int | None = None,
+    progress: bool = True,
     **options: Any,
 ) -> Report:
     """Diagnose, compare and refit. `target` and `options` are `make_task`'s."""
-    label = find_column(label, df.columns)
+    label, recipe = find_column(label, df.columns), Recipe.named(recipe)
     known = df[label].notna()
     if not known.any():
         raise ValueError(f"Column {label!r} is empty, so there is nothing to learn from.")
@@ -187,7 +188,7 @@ def analyse(
     for warning in (suspects := suspect_columns(task)):
         warnings.warn(warning, stacklevel=2)
     diagnosis = diagnose(task, device=device)
-    comparison = compare(task, seeds=seeds, recipe=recipe, device=device, n_jobs=n_jobs)
+    comparison = compare(task, seeds=seeds, recipe=recipe, device=device, n_jobs=n_jobs, progress=progress)
     estimator = GRADFrameClassifier if task.kind == "classification" else GRADFrameRegressor
     in_order = task.source.groups.cat.ordered and target is None  # groups held out by name may lie anywhere
     model = estimator(recipe=recipe, device=device, n_jobs=n_jobs, random_state=0).fit(

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KChoice', 'choose_k', 'planted_k', 'planted_k_study']
 
-# %% ../../nbs/54_choose_k.ipynb #7b01b3e6
+# %% ../../nbs/54_choose_k.ipynb #1e59aa8d
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -22,7 +22,7 @@ from ..method.jobs import run_jobs
 from ..method.networks import MLP
 from ..method.training import ERM, Trainer
 from .explain import by_column, shap_values
-from .measures import SCHEDULE, run_on
+from .measures import run_on, small_trainer
 from ..tables.encoding import find_column
 from ..tables.recipes import Source
 from ..tables.simulated import simulate_churn
@@ -52,15 +52,15 @@ def _ks_rule(source: Source, trainer: Trainer, groupings: _Groupings, seed: int)
         ).mean(0)
     return pd.DataFrame(table, ["mean p-value", "K-S statistic"]).T
 
-# %% ../../nbs/54_choose_k.ipynb #81a4ece5
+# %% ../../nbs/54_choose_k.ipynb #438fbe3e
 def _held_out_rule(trainer: Trainer, groupings: _Groupings, seed: int) -> pd.DataFrame:
-    table, signal = trainer.rows, 0
+    table, signal = trainer.rows, torch.zeros_like(trainer.rows.x[0])
     for rows in groupings[max(groupings)]:
         x, y = (values - values.mean(0) for values in (table.x[rows], table.y[rows]))
         signal = signal + ((x.T @ y).square().sum(1) / x.square().sum(0).clamp(min=1e-6))
-    narrow = Rows(table.x[:, torch.as_tensor(signal).argsort(descending=True)[:20]], table.y)
+    narrow = Rows(table.x[:, signal.argsort(descending=True)[:20]], table.y)
     linear = replace(trainer, rows=narrow, network=MLP(narrow.x.shape[1], table.y.shape[1], hidden=()))
-    linear.schedule = replace(SCHEDULE, learning_rate=0.03, sparsity=0.0)
+    linear.schedule = replace(trainer.schedule, learning_rate=0.03, sparsity=0.0)
     cases = [(k, rows, fold) for k, groups in groupings.items() for rows in groups for fold in range(3)]
     stack = linear.train(ERM(), [run_on(rows[rows % 3 != fold], seed) for _, rows, fold in cases])
     losses = pd.DataFrame(0.0, range(len(table.x)), list(groupings))
@@ -137,11 +137,9 @@ def choose_k(
     if len(groupings) < 2:
         raise ValueError(f"Every K leaves a group with under {_SHAP_ROWS} rows. Use a coarser period.")
     source = Source.of(
-        task.source.X.iloc[kept], task.source.y.iloc[kept], None, task.kind == "classification", 0
+        task.source.X.iloc[kept], np.asarray(task.source.y)[kept], None, task.kind == "classification", 0
     )
-    trainer = Trainer(
-        source.rows, MLP(source.rows.x.shape[1], source.rows.y.shape[1]), source.labels.loss, SCHEDULE, device
-    )
+    trainer = small_trainer(source.rows, source.labels.loss, device)
     several = {k: groups for k, groups in groupings.items() if k > 1}
     table = (
         _held_out_rule(trainer, groupings, random_state)

@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from ..course import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, STYLE
 from ..tables.plots import axes_for, plain
 
-# %% ../../nbs/52_shift_plots.ipynb #b5c41334
+# %% ../../nbs/52_shift_plots.ipynb #8cb81a20
 def _finish(ax: Axes, names: pd.Index, xlabel: str, ylabel: str = "target domain") -> Axes:
     ax.set_yticks(range(len(names)), plain(names))
     ax.set(xlabel=xlabel, ylabel=ylabel, ylim=(len(names) - 0.5, -0.5))
@@ -25,13 +25,14 @@ def _finish(ax: Axes, names: pd.Index, xlabel: str, ylabel: str = "target domain
 
 def panels(count: int) -> list[Axes]:
     """Axes for `count` plots, two to a row. An odd one out comes first, and spans the row."""
-    rows = ([[0, 0]] if count % 2 else []) + [[k, k + 1] for k in range(count % 2, count, 2)]
+    rows = [1] * (count % 2) + [2] * (count // 2)
     with plt.rc_context(STYLE):
         figure = plt.figure(figsize=(10 if count > 1 else 6.4, 3 * len(rows)))
+        grid = figure.add_gridspec(len(rows))
         return [
             ax
-            for row, part in zip(rows, np.ravel(figure.subfigures(len(rows))))
-            for ax in np.ravel(part.subplots(1, len(set(row))))
+            for k, size in enumerate(rows)
+            for ax in figure.add_subfigure(grid[k]).subplots(1, size, squeeze=False)[0]
         ]
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['headline', 'ablation', 'shift_map']
 
-# %% ../../nbs/57_when_helps.ipynb #4011976c
+# %% ../../nbs/57_when_helps.ipynb #84d449a5
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -27,7 +27,7 @@ from ..tables.recipes import Learner, Recipe, Source, encode
 from ..tables.sampler import GRADFrameSampler
 from ..tables.scoring import scorable, score, score_predictions
 from ..tables.simulated import simulated_task
-from ..tables.tasks import Task
+from ..tables.tasks import Part, Task
 
 # %% ../../nbs/57_when_helps.ipynb #1e633613
 _RECENT = [Plan(None, recency=recency) for recency in (1, 0.3, 0.1)]
@@ -112,7 +112,7 @@ def headline(size: str = "full", **jobs: Any) -> dict[str, pd.DataFrame]:
         ]
     return as_tables("headline", results)
 
-# %% ../../nbs/57_when_helps.ipynb #274e57f8
+# %% ../../nbs/57_when_helps.ipynb #c0f3fc83
 _ONE = Recipe(hidden=(64, 32), members=1)
 _PAPER, _CAPPED = Recipe.named("paper"), Ascent(radius=2)
 _LATEST = Plan((0, 3), "latest", Ascent(radius=1.5))
@@ -153,19 +153,27 @@ def _forced(task: Task, recipe: Recipe, plan: Plan, seeds: list[int]) -> list[fl
     return [_mean_auroc(task, source.labels.predictions(model.outputs(x))) for model in models]
 
 
+def _thinned(task: Task, most: int) -> Task:
+    rows, source = slice(None, None, -(-len(task.source.X) // most)), task.source
+    return replace(
+        task, source=Part(source.X[rows], None if source.y is None else source.y[rows], source.groups[rows])
+    )
+
+
 def ablation(size: str = "full", **jobs: Any) -> pd.DataFrame:
-    """ERM as the recipe grows, and each kind of fictitious row forced on one network and its linear model."""
-    steps = {("recipe", name): (recipe, Plan(None)) for name, recipe in _RECIPES.items()}
-    steps |= {("rows", name): variant for name, variant in _VARIANTS.items()}
+    """ERM as the recipe grows; and each kind of fictitious row, forced on one network and its linear model."""
     small, records = is_small(size), []
     for name, make in ({"small": partial(simulated_task, 800, features=12)} if small else _TASKS).items():
-        kept = [key for key in steps if key[0] == "rows" or name in CLASSIFICATION_TASKS][
-            : 1 if small else None
+        task, recipes = make(), {step: (recipe, Plan(None), [0]) for step, recipe in _RECIPES.items()}
+        variants = {
+            step: (*variant, [0, 1]) for step, variant in list(_VARIANTS.items())[: 1 if small else None]
+        }
+        parts = [("recipe", task, recipes)] * (name in CLASSIFICATION_TASKS) + [
+            ("rows", _thinned(task, 17_000), variants)
         ]
-        for key, scores in zip(
-            kept, run_jobs(_forced, make(), [(*steps[key], [0, 1]) for key in kept], **jobs)
-        ):
-            records += [(name, *key, seed, value) for seed, value in enumerate(scores)]
+        for part, shared, steps in parts:
+            for step, scores in zip(steps, run_jobs(_forced, shared, list(steps.values()), **jobs)):
+                records += [(name, part, step, seed, value) for seed, value in enumerate(scores)]
     return pd.DataFrame(records, columns=["task", "part", "step", "seed", "score"])
 
 
@@ -187,7 +195,7 @@ def shift_map(size: str = "full", **jobs: Any) -> pd.DataFrame:
     cells = [(*shift, path) for shift in shifts for path in ("trend", "reversal", "sudden")] + [
         ("flip", 1.0, "sudden")
     ]
-    cases = [(*cell, seed) for cell in cells for seed in range(3)]
+    cases = [(*cell, seed) for cell in cells for seed in range(2)]
     done = run_jobs(
         _map_cell, 600 if is_small(size) else 12_000, cases[:1] if is_small(size) else cases, **jobs
     )

@@ -27,7 +27,7 @@ from .encoding import Labels, as_frame
 from .recipes import Learner, Recipe, Source, encode
 from .saving import read_archive, storable, write_archive
 
-# %% ../../nbs/39_estimators.ipynb #0f22c3b4
+# %% ../../nbs/39_estimators.ipynb #495eb9da
 _SETTINGS = """
     recipe : "default", "paper" or a `Recipe`.
     validation : "forward", "leave-one-out" or "pooled". "auto" is forward if `groups` is ordered (numbers, dates or
@@ -75,7 +75,7 @@ class Tuned(BaseEstimator):
         self.n_features_in_ = (
             source.rows.x.shape[1] if source.encoder is None else len(source.encoder.columns)
         )
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if source.encoder and source.encoder.named:
             self.feature_names_in_ = np.array(source.encoder.columns, dtype=object)
         return learner, method, knob, seed
@@ -98,7 +98,7 @@ class _Model(Tuned):
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Learn from rows whose domains are `groups`. Without them, the domains are four consecutive blocks of rows."""
-        vars(self).pop("_ensemble", None)
+        self.__dict__.pop("_ensemble", None)
         if (class_weight := getattr(self, "class_weight", None)) is not None:
             by_class = compute_sample_weight(class_weight, Labels.column(y))
             sample_weight = by_class if sample_weight is None else by_class * np.asarray(sample_weight)
@@ -274,7 +274,7 @@ class GRADFrameClassifier(_GRADFrameModel, _Classifier):
 class GRADFrameRegressor(_GRADFrameModel, _Regressor):
     __doc__ = f"A regressor trained on real and worst-case fictitious rows.{_GRADFRAME_SETTINGS}{_SETTINGS}{_GRADFRAME_LEARNED}"
 
-# %% ../../nbs/39_estimators.ipynb #3e4f8087
+# %% ../../nbs/39_estimators.ipynb #a8f57d8e
 _METHOD_SETTINGS = """
 
     Parameters
@@ -299,7 +299,7 @@ class _AnyMethod(_Model):
             raise ValueError(
                 "GRADFrame has two prices and no strength. Use GRADFrameClassifier or GRADFrameRegressor."
             )
-        if not all(isinstance(value, Real) and value >= 0 for value in strengths):
+        if not all(isinstance(value, int | float) and value >= 0 for value in strengths):
             raise ValueError(f"strength must be 'auto', or numbers of at least 0, not {self.strength!r}.")
         return method, [
             replace(method, strength=value).strength for value in strengths

@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['storable', 'write_atomically', 'write_archive', 'read_archive']
 
-# %% ../../nbs/38_saving.ipynb #9685d635
+# %% ../../nbs/38_saving.ipynb #34d61690
 import hashlib
 import json
 import os
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -28,7 +28,7 @@ from ..method.training import Schedule, Stack
 from .encoding import Encoder, Labels
 from .recipes import Ensemble, Recipe
 
-# %% ../../nbs/38_saving.ipynb #81ab1778
+# %% ../../nbs/38_saving.ipynb #18d193e6
 _FORMAT = 1
 _CLASSES: dict[str, type] = {
     kind.__name__: kind
@@ -67,12 +67,12 @@ def _pack(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         return ["array", str(len(arrays) - 1)]
     if isinstance(value, pd.DataFrame):
         return ["table", _pack([value.to_numpy(float), list(value.index), list(value.columns)], arrays)]
-    for tag, kind in [("texts", np.ndarray), ("list", list | pd.Index), ("tuple", tuple)]:
-        if isinstance(value, kind):  # type: ignore[arg-type]
-            return [tag, [_pack(item, arrays) for item in value]]
+    if isinstance(value, np.ndarray | tuple | list | pd.Index):
+        tag = "texts" if isinstance(value, np.ndarray) else "tuple" if isinstance(value, tuple) else "list"
+        return [tag, [_pack(item, arrays) for item in value]]
     if isinstance(value, dict):
         return ["dict", _pack(list(value.items()), arrays)]
-    if _CLASSES.get(type(value).__name__) is type(value):
+    if is_dataclass(value) and _CLASSES.get(type(value).__name__) is type(value):
         return [type(value).__name__, _pack({f.name: getattr(value, f.name) for f in fields(value)}, arrays)]
     raise TypeError(f"A {type(value).__name__} can't be stored as plain arrays.")
 
