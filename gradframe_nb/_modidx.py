@@ -842,6 +842,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                       'gradframe_nb/tables/recipes.py'),
                                              'gradframe_nb.tables.recipes.Learner.__post_init__': ( 'recipes.html#learner.__post_init__',
                                                                                                     'gradframe_nb/tables/recipes.py'),
+                                             'gradframe_nb.tables.recipes.Learner._blend': ( 'recipes.html#learner._blend',
+                                                                                             'gradframe_nb/tables/recipes.py'),
                                              'gradframe_nb.tables.recipes.Learner._movable': ( 'recipes.html#learner._movable',
                                                                                                'gradframe_nb/tables/recipes.py'),
                                              'gradframe_nb.tables.recipes.Learner._network': ( 'recipes.html#learner._network',

@@ -231,6 +231,12 @@ def test_weights_move_the_predicted_rate(table, quick):
     assert by_row.predict_proba(noise)[:, 1].mean() == pytest.approx(0.9, abs=0.07)
 
 
+def test_the_linear_model_steps_back_where_the_signal_is_an_interaction():
+    X = np.random.default_rng(0).uniform(-1, 1, (2000, 2))
+    model = DGRegressor(recipe=Recipe(hidden=(32,), members=1, epochs=10), random_state=0).fit(X, X.prod(1))
+    assert model.score(X, X.prod(1)) > 0.9  # an even blend could reach 0.75 at most
+
+
 def test_three_classes_and_regression(table, quick):
     X, _, groups = table
     tier = pd.qcut(X.spend, 3, ["low", "middle", "high"])

@@ -112,8 +112,8 @@ def headline(size: str = "full", **jobs: Any) -> dict[str, pd.DataFrame]:
         ]
     return as_tables("headline", results)
 
-# %% ../../nbs/57_when_helps.ipynb #c0f3fc83
-_ONE = Recipe(hidden=(64, 32), members=1)
+# %% ../../nbs/57_when_helps.ipynb #b365d9f6
+_ONE = Recipe(hidden=(64, 32), members=1, epochs=12)
 _PAPER, _CAPPED = Recipe.named("paper"), Ascent(radius=2)
 _LATEST = Plan((0, 3), "latest", Ascent(radius=1.5))
 _RECIPES = {

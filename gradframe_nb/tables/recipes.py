@@ -24,7 +24,7 @@ from ..method.training import Method, Schedule, Stack, Trainer, warn_of_failures
 from ..method.tuning import Fold, Search, make_folds, search
 from .encoding import Encoder, Labels, as_frame, find_column
 
-# %% ../../nbs/37_recipes.ipynb #d876a96c
+# %% ../../nbs/37_recipes.ipynb #282a2036
 @dataclass(frozen=True)
 class Recipe:
     """The network and its training, whatever the method.
@@ -34,9 +34,10 @@ class Recipe:
     hidden, z_layer, dropout : the network, and which hidden layer is z.
     bins : the most ramps per number, or 0 for none. Wide tables get fewer.
     members : how many networks are averaged.
-    linear : the linear model's share of the average.
+    linear : the linear model's share of the average. It is halved while it costs over 10% in held-out loss.
     sparsity : the group lasso's price on each input, times the square root of the number of rows.
     epochs, patience : the most passes over the rows, and how many may fail to improve. A pass is 40 to 1,000 steps.
+        None allows 12 passes, or in the final fit 1,600 steps if that is more.
     holdout : the share of each domain that decides when to stop.
     move_categories : whether the ascent may move one-hot and yes-or-no columns too.
     cautious : whether the search for γ may choose no fictitious rows, and does so unless the evidence is clear.
@@ -53,14 +54,24 @@ class Recipe:
     weight_decay: float = 0.0
     averaging: float = 0.99
     batch_size: int = 256
-    epochs: int = 12
+    epochs: int | None = None
     patience: int = 3
     holdout: float = 0.1
     move_categories: bool = False
     cautious: bool = True
 
     def __post_init__(self) -> None:
-        if min(self.members, self.epochs, self.patience, self.batch_size, self.z_layer, *self.hidden) < 1:
+        if (
+            min(
+                self.members,
+                1 if self.epochs is None else self.epochs,
+                self.patience,
+                self.batch_size,
+                self.z_layer,
+                *self.hidden,
+            )
+            < 1
+        ):
             raise ValueError(
                 "A recipe's members, epochs, patience, batch_size, z_layer and layer sizes must be at least 1."
             )
@@ -89,11 +100,15 @@ class Recipe:
         )
         return paper if recipe == "paper" else Recipe()
 
-    def schedule(self, rows: int) -> Schedule:
+    def schedule(self, rows: int, final: bool = False) -> Schedule:
         steps = int(np.clip(rows // self.batch_size, 40, 1000))
-        shared = ("epochs", "batch_size", "learning_rate", "weight_decay", "patience", "averaging")
+        epochs = self.epochs or max(12, 1600 // steps * final)
+        shared = ("batch_size", "learning_rate", "weight_decay", "patience", "averaging")
         return Schedule(
-            epoch=steps, sparsity=self.sparsity / rows**0.5, **{name: getattr(self, name) for name in shared}
+            epochs,
+            steps,
+            sparsity=self.sparsity / rows**0.5,
+            **{name: getattr(self, name) for name in shared},
         )
 
 # %% ../../nbs/37_recipes.ipynb #cd24a709
@@ -162,7 +177,7 @@ class Ensemble:
             [share * stack.outputs(x).mean(0) for stack, share in zip(self.stacks, self.shares)]
         ).sum(0)
 
-# %% ../../nbs/37_recipes.ipynb #ce12b392
+# %% ../../nbs/37_recipes.ipynb #d391bf69
 _SEARCH_ROWS, _MAX_RAMPS = 20_000, 1024
 _TOWARD_LATEST = Plan((0, 3), "latest", Ascent(radius=1.5))
 _ORDERED_PLANS = (Plan(None), Plan(None, recency=0.3), _TOWARD_LATEST, replace(_TOWARD_LATEST, recency=0.3))
@@ -216,12 +231,13 @@ class Learner:
         return MLP(inputs, outputs, tuple(recipe.hidden), recipe.z_layer, recipe.dropout, ramps)
 
     def trainer(self, rows: Rows | None = None) -> Trainer:
-        rows = rows or self.source.rows
+        """A trainer for the final fit, or for tuning on `rows`."""
+        schedule = self.recipe.schedule(len((rows or self.source.rows).x), final=rows is None)
         return Trainer(
-            rows,
+            rows or self.source.rows,
             self.network,
             self.source.labels.loss,
-            self.recipe.schedule(len(rows.x)),
+            schedule,
             self.device,
             self.progress,
         )
@@ -302,11 +318,25 @@ class Learner:
             )
             linear = replace(trainer, network=replace(trainer.network, hidden=()), schedule=schedule)
             lines = warn_of_failures(method.fit(linear, longer[::count]), method, runs[::count])
-            shares = [1 - self.recipe.linear, self.recipe.linear]
-            ensembles = [
-                Ensemble([*ensemble.stacks, lines[[k]]], shares) for k, ensemble in enumerate(ensembles)
-            ]
+            ensembles = [self._blend(ensemble.stacks[0], lines[[k]]) for k, ensemble in enumerate(ensembles)]
         return ensembles, fictions[::count] or [None] * len(seeds)
+
+    def _blend(self, members: Stack, line: Stack) -> Ensemble:
+        """A linear model is cheap insurance, except on a table whose signal is mostly in interactions."""
+        held_out, share = (
+            self.source.rows.take(np.concatenate(self.source.split.valid), members.weights.device),
+            self.recipe.linear,
+        )
+        if len(held_out.x):
+            curved, straight = (stack.outputs(held_out.x).mean(0) for stack in (members, line))
+            loss = self.source.labels.loss
+            while (
+                share > 0.01
+                and loss(curved.lerp(straight, share), held_out.y).mean()
+                > 1.1 * loss(curved, held_out.y).mean()
+            ):
+                share /= 2
+        return Ensemble([members, line], [1 - share, share])
 
 
 def _checked(module: nn.Module | Callable[[], nn.Module], rows: Rows) -> ModuleNetwork:
