@@ -140,7 +140,6 @@ def test_groupdro_accumulates_its_weights():
 
 def test_mixup():
     t, x, y = dice(), X1.reshape(18, 4), Y.ravel()
-    t.roll("random", torch.Size([1, 18]))
     t = t.roll("beta", torch.Size([1, 18]), 2, 2).numpy().ravel()
     step = step_for(Mixup(), pooled=True)
     mixed = losses(W, (1 - t[:, None]) * x + t[:, None] * np.roll(x, 1, 0), (1 - t) * y + t * np.roll(y, 1))

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from ..method.ascent import Ascent
-from ..method.batches import Rows, Run
+from ..method.batches import Run
 from ..method.costs import Pair
 from ..method.domains import Split
 from ..method.fast_ascent import fast_ascend
@@ -67,7 +67,7 @@ class EQRM(Method):
         risks = step.risks()
         return risks.mean(1) if step.warming_up else _smooth_quantile(risks, step.strength)
 
-# %% ../../nbs/21_reweighting.ipynb #218de07c
+# %% ../../nbs/21_reweighting.ipynb #5be7fe4f
 @dataclass(frozen=True)
 class Mixup(Method):
     """Trains on blends of pairs of rows."""
@@ -76,17 +76,7 @@ class Mixup(Method):
     by_domain, grid = False, (0.25, 0.5, 1.0)
 
     def objective(self, step: Step) -> Tensor:
-        batch, shape = step.batch, step.batch.x.shape[1:3]
-        blended = step.dice.roll("random", shape) < step.strength[:, None, None]
-        t = step.dice.roll("beta", shape, 2, 2) * blended
-
-        def blend(values: Tensor) -> Tensor:
-            return values.lerp(
-                values.roll(1, dims=2), t.view(*t.shape, *[1] * (values.ndim - 3)).to(values.dtype)
-            )
-
-        mixed = Rows(blend(batch.x), blend(batch.y), None if batch.weight is None else blend(batch.weight))
-        return step.losses(batch=mixed).mean((1, 2))
+        return step.losses(batch=step.blended(step.strength[:, None, None])).mean((1, 2))
 
 # %% ../../nbs/21_reweighting.ipynb #6cf69d9f
 def _top(values: Tensor, share: Tensor | float) -> Tensor:

@@ -6,7 +6,7 @@
 __all__ = ['D1', 'D2', 'one_domain_weights', 'averaged_weights', 'pooled_weights', 'variances', 'example_one', 'largest_kl',
            'fit_example', 'regression_study']
 
-# %% ../../nbs/60_regression.ipynb #dfb88ce2
+# %% ../../nbs/60_regression.ipynb #f48f4abb
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import permutations
@@ -24,7 +24,7 @@ from ..method.domains import Split
 from ..method.jobs import run_jobs
 from ..method.losses import SQUARED
 from ..method.networks import MLP
-from ..method.training import Method, Schedule, Trainer
+from ..method.training import ERM, Method, Schedule, Trainer
 
 # %% ../../nbs/60_regression.ipynb #b2397843
 def one_domain_weights(gamma: float, a: float, b: float, c: float, p: float = 0, q: float = 0) -> np.ndarray:
@@ -74,7 +74,7 @@ def largest_kl(domains: Sequence[float], generator: str = "table") -> float:
     ]
     return max((float((ratio - 1 - np.log(ratio)).sum() / 2) for ratio in ratios), default=0.0)
 
-# %% ../../nbs/60_regression.ipynb #70f14eee
+# %% ../../nbs/60_regression.ipynb #1db5e842
 def fit_example(_: None, method: str | Method, domains: Sequence[float], seed: int, small: bool) -> dict:
     """Train one linear model on Example 1. Returns its weights, and its errors on the domains e = 1 to 4."""
     n = 1000 if small else 10_000
@@ -84,11 +84,12 @@ def fit_example(_: None, method: str | Method, domains: Sequence[float], seed: i
         2 if small else 20, 150, 384 if small or method == "rdm" else 3000, 0.01, averaging=0.995
     )
     schedule = replace(schedule, learning_rate=0.05, averaging=0.9) if small else schedule
-    split = Split.of(np.repeat(np.arange(len(domains)), n), 0, seed)
-    method = get_method(method)
+    run, method = Run(Split.of(np.repeat(np.arange(len(domains)), n), 0, seed), seed), get_method(method)
+    trainer = Trainer(rows, MLP(40, hidden=()), SQUARED, schedule)
     if isinstance(method, IRM):
-        method, schedule = replace(method, halves=False), replace(schedule, batch_size=len(x))
-    model = Trainer(rows, MLP(40, hidden=()), SQUARED, schedule).train(method, [Run(split, seed)])
+        run = replace(run, start=trainer.train(ERM(), [run]).weights[0])
+        method, trainer.schedule = replace(method, halves=False, warmup=0), replace(schedule, batch_size=len(x))
+    model = trainer.train(method, [run])
     weights = (model.weights[0, :40] * model.scale).cpu().numpy()
     test_x, test_y, _gamma = example_one((1, 2, 3, 4), n, seed=seed)
     errors = (model.outputs(torch.tensor(test_x))[0, :, 0].cpu().numpy() - test_y).reshape(4, n)

@@ -22,7 +22,7 @@ from .domains import Split
 from .losses import BINARY, Loss
 from .networks import MLP, ModuleNetwork, Network
 
-# %% ../../nbs/06_training.ipynb #901b401d
+# %% ../../nbs/06_training.ipynb #05e47cdd
 @dataclass(frozen=True)
 class Schedule:
     """How long and how fast to train, with Adam."""
@@ -35,8 +35,9 @@ class Schedule:
     patience: int = 3
     averaging: float = 0.0
     sparsity: float = 0.0
+    mixup: float = 0.0
 
-# %% ../../nbs/06_training.ipynb #9847e0c2
+# %% ../../nbs/06_training.ipynb #e51f0a92
 _ADAM: dict = {"fused": True, "amsgrad": False, "maximize": False, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
 
 
@@ -84,6 +85,16 @@ class Step:
     def risks(self, outputs: Tensor | None = None) -> Tensor:
         """Each domain's mean loss, `[models, domains]`."""
         return self.losses(outputs).mean(2)
+
+    def blended(self, share: Tensor | float) -> Rows:
+        """The batch, with this share of its rows each blended with its neighbour by a Beta(2, 2) weight."""
+        x, y, weight = self.batch.x, self.batch.y, self.batch.weight
+        t = self.dice.roll("beta", x.shape[1:3], 2, 2) * (self.dice.roll("random", x.shape[1:3]) < share)
+
+        def blend(values: Tensor) -> Tensor:
+            return values.lerp(values.roll(1, dims=2), t.view(*t.shape, *[1] * (values.ndim - 3)).to(values))
+
+        return Rows(blend(x), blend(y), None if weight is None else blend(weight))
 
     def descend(self, objective: Tensor) -> None:
         """One Adam step on `objective`, `[models]`. Summing gives each model its own gradient."""
@@ -205,7 +216,7 @@ class Stack:
         own = torch.nn.utils.rnn.pad_sequence([row for s in stacks for row in s.own], batch_first=True)
         return Stack(stacks[0].network, weights, scale, own, [h for s in stacks for h in s.history])
 
-# %% ../../nbs/06_training.ipynb #58838718
+# %% ../../nbs/06_training.ipynb #87a45c85
 def _train_epoch(method: Method, step: Step, rows: Rows, dealers: list[Dealer], warm_steps: int) -> None:
     index = np.stack([dealer.deal(step.schedule.epoch) for dealer in dealers], axis=1)
     for count, batch in enumerate(torch.as_tensor(index).to(rows.x.device)):
@@ -213,6 +224,8 @@ def _train_epoch(method: Method, step: Step, rows: Rows, dealers: list[Dealer], 
             step.memory.pop("adam_mean", None)
         step.warming_up = count < warm_steps
         step.batch, step.dice.masks_used = rows.take(batch, step.parameters.device), 0
+        if step.schedule.mixup:
+            step.batch = step.blended(step.schedule.mixup)
         method.update(step)
         decay = method.averaging(step)
         if not step.warming_up and (isinstance(decay, Tensor) or decay):

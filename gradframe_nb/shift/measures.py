@@ -165,7 +165,7 @@ def prediction_gaps(sides: Sides, models: dict[str, Stack]) -> pd.DataFrame:
         ]
     return pd.DataFrame(table, ["absolute", "signed", "split-half", "matched"]).T
 
-# %% ../../nbs/50_measuring_shift.ipynb #f9451cca
+# %% ../../nbs/50_measuring_shift.ipynb #d658ef75
 def performance_gaps(sides: Sides, models: dict[str, Stack]) -> pd.DataFrame:
     """Figure 6: the score of the source model and of the in-domain model on the same rows, with intervals."""
 
@@ -187,7 +187,7 @@ def fiction_gaps(sides: Sides, models: dict[str, Stack], plans: list[Plan]) -> p
     inner = Split.of(np.unique(sides.source_codes[rows], return_inverse=True)[1], 1 / 8, sides.seed)
     split = Split(tuple(rows[part] for part in inner.train), tuple(rows[part] for part in inner.valid))
     rivals = {"source": models["source"]}
-    if len(split.train) > 1:
+    if plans and len(split.train) > 1:
         longer, runs, _ = GRADFrame().augment(sides.trainer, [Run(split, sides.seed, plan) for plan in plans])
         copies = [np.concatenate(run.split.train) for run in runs]
         shuffled = [

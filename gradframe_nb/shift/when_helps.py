@@ -112,7 +112,7 @@ def headline(size: str = "full", **jobs: Any) -> dict[str, pd.DataFrame]:
         ]
     return as_tables("headline", results)
 
-# %% ../../nbs/57_when_helps.ipynb #b365d9f6
+# %% ../../nbs/57_when_helps.ipynb #3c94390b
 _ONE = Recipe(hidden=(64, 32), members=1, epochs=12)
 _PAPER, _CAPPED = Recipe.named("paper"), Ascent(radius=2)
 _LATEST = Plan((0, 3), "latest", Ascent(radius=1.5))
@@ -121,7 +121,8 @@ _RECIPES = {
     "+ ramps": replace(_PAPER, bins=Recipe.bins),
     "+ width, dropout, lasso, averaged weights": Recipe(members=1, linear=0),
     "+ four members": Recipe(linear=0),
-    "+ the linear model": Recipe(),
+    "+ the linear model": Recipe(mixup=0),
+    "+ Mixup for the linear model": Recipe(),
 }
 _VARIANTS = {
     "no fictitious rows": (_ONE, Plan(None)),

@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['read_table', 'csv_text']
 
-# %% ../../nbs/30_reading.ipynb #e1c84728
+# %% ../../nbs/30_reading.ipynb #5e9d9696
 import csv
 import gzip
 import io
 import re
 import warnings
+from itertools import zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import BadZipFile
@@ -20,7 +21,7 @@ import numpy as np
 import pandas as pd
 from pyarrow import ArrowException
 
-# %% ../../nbs/30_reading.ipynb #ff015364
+# %% ../../nbs/30_reading.ipynb #24f06db1
 _MOST_BYTES = 500_000_000
 
 
@@ -39,8 +40,8 @@ def _text_cells(path: Path, encoding: str) -> tuple[pd.DataFrame, str]:
         delimiter = database.execute(query, [str(opening)]).fetchall()[0][0] if text.strip() else ","
     # DuckDB's reader skips lines that don't fit. This one hands every line to the search for the header.
     lines = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    cells = pd.DataFrame(list(lines), dtype=object)
-    if lines.line_num > len(cells) and text.count('"') % 2:
+    cells = pd.DataFrame(dict(enumerate(zip_longest(*lines))), dtype=object)
+    if (lines.line_num > len(cells) or cells.shape[1] == 1) and text.count('"') % 2:
         raise ValueError(
             f"{path.name} has a quotation mark that is never closed, which would swallow the rows after it."
         )
@@ -58,7 +59,7 @@ def _sheet_cells(path: Path, sheet: str | None) -> pd.DataFrame:
         raise ValueError(f"{path.name} has the sheets {list(filled)}. Choose one with sheet (--sheet).")
     return filled[sheet]
 
-# %% ../../nbs/30_reading.ipynb #b1b9e169
+# %% ../../nbs/30_reading.ipynb #c96fec80
 def _tidy(cell: object) -> object:
     return (" ".join(cell.replace("\ufeff", "").split()) or None) if isinstance(cell, str) else cell
 
@@ -73,7 +74,7 @@ def _under_header(cells: pd.DataFrame, name: str) -> pd.DataFrame:
     if len(cells) < 2:
         raise ValueError(f"{name} needs a header and at least one row.")
     filled = cells.head(50).notna().sum(axis=1).to_numpy()
-    at = int((filled > filled.max() * 0.6).argmax())
+    at = int((filled > 0.6 * np.quantile(filled, 0.75, method="higher")).argmax())
     header, body = cells.iloc[at], cells.iloc[at + 1 :]
     repeats = (body.iloc[:, -1] == header.iloc[-1]) & (body.iloc[:, 0] == header.iloc[0])
     if at or repeats.any():

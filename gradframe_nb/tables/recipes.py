@@ -24,7 +24,7 @@ from ..method.training import Method, Schedule, Stack, Trainer, warn_of_failures
 from ..method.tuning import Fold, Search, make_folds, search
 from .encoding import Encoder, Labels, as_frame, find_column
 
-# %% ../../nbs/37_recipes.ipynb #282a2036
+# %% ../../nbs/37_recipes.ipynb #2b18121b
 @dataclass(frozen=True)
 class Recipe:
     """The network and its training, whatever the method.
@@ -35,6 +35,7 @@ class Recipe:
     bins : the most ramps per number, or 0 for none. Wide tables get fewer.
     members : how many networks are averaged.
     linear : the linear model's share of the average. It is halved while it costs over 10% in held-out loss.
+    mixup : the share of rows that are blended with another when the linear model trains.
     sparsity : the group lasso's price on each input, times the square root of the number of rows.
     epochs, patience : the most passes over the rows, and how many may fail to improve. A pass is 40 to 1,000 steps.
         None allows 12 passes, or in the final fit 1,600 steps if that is more.
@@ -49,6 +50,7 @@ class Recipe:
     bins: int = 10
     members: int = 4
     linear: float = 0.5
+    mixup: float = 0.3
     sparsity: float = 0.07
     learning_rate: float = 3e-3
     weight_decay: float = 0.0
@@ -75,9 +77,9 @@ class Recipe:
             raise ValueError(
                 "A recipe's members, epochs, patience, batch_size, z_layer and layer sizes must be at least 1."
             )
-        if not all(0 <= share < 1 for share in (self.dropout, self.linear, self.averaging, self.holdout)):
+        if not all(0 <= share < 1 for share in (self.dropout, self.linear, self.mixup, self.averaging, self.holdout)):
             raise ValueError(
-                "A recipe's dropout, linear, averaging and holdout must be at least 0 and below 1."
+                "A recipe's dropout, linear, mixup, averaging and holdout must be at least 0 and below 1."
             )
 
     @staticmethod
@@ -177,7 +179,7 @@ class Ensemble:
             [share * stack.outputs(x).mean(0) for stack, share in zip(self.stacks, self.shares)]
         ).sum(0)
 
-# %% ../../nbs/37_recipes.ipynb #d391bf69
+# %% ../../nbs/37_recipes.ipynb #594b875a
 _SEARCH_ROWS, _MAX_RAMPS = 20_000, 1024
 _TOWARD_LATEST = Plan((0, 3), "latest", Ascent(radius=1.5))
 _ORDERED_PLANS = (Plan(None), Plan(None, recency=0.3), _TOWARD_LATEST, replace(_TOWARD_LATEST, recency=0.3))
@@ -315,6 +317,7 @@ class Learner:
                 trainer.schedule,
                 learning_rate=4 * self.recipe.learning_rate,
                 sparsity=trainer.schedule.sparsity / 2,
+                mixup=self.recipe.mixup,
             )
             linear = replace(trainer, network=replace(trainer.network, hidden=()), schedule=schedule)
             lines = warn_of_failures(method.fit(linear, longer[::count]), method, runs[::count])
