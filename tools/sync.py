@@ -1,5 +1,6 @@
 """Writes what is derived from other files: set-up cells, Colab badges, README.md and the exported package."""
 
+import base64
 import re
 import shutil
 import subprocess
@@ -46,14 +47,20 @@ def with_setup(notebook: nbformat.NotebookNode, name: str, address: str = "") ->
     return notebook
 
 
-def readme() -> str:
-    """The landing page as Markdown: its prose and its Markdown outputs, with links seen from the root."""
+def write_readme(root: Path) -> None:
+    """The landing page's prose, table and picture, with links seen from the root."""
     blocks = ["<!-- Made from nbs/index.ipynb by `make sync`. -->"]
-    for cell in nbformat.read(ROOT / "nbs/index.ipynb", 4).cells:
+    for cell in nbformat.read(root / "nbs/index.ipynb", 4).cells:
         if cell.cell_type == "markdown":
             blocks.append(cell.source)
-        blocks += [output.data["text/markdown"] for output in cell.get("outputs", [])]
-    return re.sub(r"\]\((?!https?:|#)", "](nbs/", "\n\n".join(blocks)) + "\n"
+        for output in cell.get("outputs", []):
+            if "image/png" in output.data:
+                (root / "nbs/overview.png").write_bytes(base64.b64decode(output.data["image/png"]))
+                blocks += [f"![{alt}](overview.png)" for alt in re.findall(r'fig-alt: "(.*)"', cell.source)]
+            else:
+                blocks.append(output.data["text/markdown"])
+    text = re.sub(r"\]\((?!https?:|#)", "](nbs/", "\n\n".join(blocks))
+    (root / "README.md").write_text(text + "\n", encoding="utf-8")
 
 
 def sync(root: Path) -> None:
@@ -64,7 +71,7 @@ def sync(root: Path) -> None:
         module.unlink()
     for command in ("nbdev-clean", "nbdev-export"):
         subprocess.run([Path(sys.executable).with_name(command)], cwd=root, check=True)
-    (root / "README.md").write_text(readme(), encoding="utf-8")
+    write_readme(root)
 
 
 def out_of_step() -> list[str]:

@@ -88,7 +88,10 @@ def fit_example(_: None, method: str | Method, domains: Sequence[float], seed: i
     trainer = Trainer(rows, MLP(40, hidden=()), SQUARED, schedule)
     if isinstance(method, IRM):
         run = replace(run, start=trainer.train(ERM(), [run]).weights[0])
-        method, trainer.schedule = replace(method, halves=False, warmup=0), replace(schedule, batch_size=len(x))
+        method, trainer.schedule = (
+            replace(method, halves=False, warmup=0),
+            replace(schedule, batch_size=len(x)),
+        )
     model = trainer.train(method, [run])
     weights = (model.weights[0, :40] * model.scale).cpu().numpy()
     test_x, test_y, _gamma = example_one((1, 2, 3, 4), n, seed=seed)

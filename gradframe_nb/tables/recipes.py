@@ -77,7 +77,9 @@ class Recipe:
             raise ValueError(
                 "A recipe's members, epochs, patience, batch_size, z_layer and layer sizes must be at least 1."
             )
-        if not all(0 <= share < 1 for share in (self.dropout, self.linear, self.mixup, self.averaging, self.holdout)):
+        if not all(
+            0 <= share < 1 for share in (self.dropout, self.linear, self.mixup, self.averaging, self.holdout)
+        ):
             raise ValueError(
                 "A recipe's dropout, linear, mixup, averaging and holdout must be at least 0 and below 1."
             )
