@@ -31,5 +31,6 @@ format:
     # No theme, since those fetch fonts, and MathML, so that the site works without a network.
     html-math-method: mathml
     css: site.css
+    filters: [no_widgets.lua]
     toc: true
     highlight-style: a11y

@@ -5,11 +5,10 @@
 # %% auto #0
 __all__ = ['BINARY', 'MULTICLASS', 'SQUARED', 'Loss', 'auroc', 'validation_score']
 
-# %% ../../nbs/04_losses.ipynb #21fca7d2
+# %% ../../nbs/04_losses.ipynb #a43ab957
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from scipy.stats import rankdata
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits

@@ -37,7 +37,7 @@ class Schedule:
     sparsity: float = 0.0
     mixup: float = 0.0
 
-# %% ../../nbs/06_training.ipynb #e51f0a92
+# %% ../../nbs/06_training.ipynb #850aa6e8
 _ADAM: dict = {"fused": True, "amsgrad": False, "maximize": False, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
 
 
@@ -113,8 +113,8 @@ class Step:
                 )
                 slope.addcdiv_(first, first.norm(dim=2, keepdim=True) + 1e-8, value=self.schedule.sparsity)
             mean, square = self.memory["adam_mean"], self.memory["adam_square"]
-            settings = _ADAM | {"lr": self.schedule.learning_rate, "weight_decay": self.schedule.weight_decay}
-            adamw([self.parameters], [gradient], [mean], [square], [], [self._adam_steps], **settings)
+            rates: dict = {"lr": self.schedule.learning_rate, "weight_decay": self.schedule.weight_decay}
+            adamw([self.parameters], [gradient], [mean], [square], [], [self._adam_steps], **_ADAM, **rates)
 
 # %% ../../nbs/06_training.ipynb #0d9d49f0
 @dataclass(frozen=True)

@@ -83,7 +83,7 @@ def scorable(target: Part, classes: np.ndarray | None) -> tuple[np.ndarray, dict
         raise ValueError("No target domain has two different labels, so none can be scored.")
     return truth, domains, notes
 
-# %% ../../nbs/42_scoring.ipynb #0b4821e1
+# %% ../../nbs/42_scoring.ipynb #c9b4aaf9
 def _stars(ours: pd.Series, theirs: pd.Series) -> str:
     with warnings.catch_warnings(action="ignore"):  # a method without randomness has no variance
         p = ttest_ind(ours, theirs, equal_var=False, alternative="greater", nan_policy="omit").pvalue
@@ -176,7 +176,8 @@ class Comparison:
             [*rivals[:1], *(name for name in rivals if name in ("gradframe", "erm", "boosting"))]
         ):
             lead, low, high = self.summary(best).loc[rival, ["lead", "low", "high"]]
-            text += f" It leads {rival} by {lead:.3f} ({low:+.3f} to {high:+.3f}){'' if low > 0 else ', which is a tie'}."
+            finding = f"leads {rival} by {lead:.3f}" if low > 0 else f"ties with {rival}"
+            text += f" It {finding} ({'the same scores' if low == high else f'{low:+.3f} to {high:+.3f}'})."
         return text
 
     def plot(self, reference: str | None = None, ax: Any = None) -> Any:
