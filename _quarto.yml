@@ -28,9 +28,10 @@ website:
 
 format:
   html:
-    # No theme, since those fetch fonts, and MathML, so that the site works without a network.
+    # The default theme, since others fetch fonts, and MathML, so that the site works without a network.
     html-math-method: mathml
     css: site.css
     filters: [no_widgets.lua]
+    grid: { body-width: 960px, margin-width: 180px }
     toc: true
     highlight-style: a11y

@@ -47,7 +47,8 @@ def everyday(device: torch.device) -> Iterator[dict]:
 
     if not available("hotel_bookings.csv.gz"):
         return
-    task, model = load_task("hotel_time"), GRADFrameClassifier(device=device, random_state=0)
+    task = load_task("hotel_time")
+    model = GRADFrameClassifier(device=device, random_state=0)
     seconds, _ = timed(lambda: model.fit(task.source.X, task.source.y, task.source.groups), 1)
     yield limit("default fit on hotel_time, search included", seconds, "seconds", 60)
     yield limit(

@@ -66,7 +66,8 @@ def ascent(device: torch.device) -> Iterator[dict]:
         return torch.cat([ascend(pair, *chunk, gamma) for chunk in zip(x.split(size), y.split(size))])
 
     size = min((256, 512, 1024, 2048, 4096, 16384), key=lambda size: timed(lambda: plain(size), 1)[0])
-    (theirs, slow), (ours, fast) = timed(lambda: plain(size)), timed(lambda: fast_ascend(pair, x, y, gamma))
+    theirs, slow = timed(lambda: plain(size))
+    ours, fast = timed(lambda: fast_ascend(pair, x, y, gamma))
     heights = [float(priced(pair.terms(moved, pair.z(x), y), gamma).mean()) for moved in (fast, slow)]
     work = len(x) * (21 * (128**2 + 4 * sum(a * b for a, b in MLP(368).shapes[1:])) + 2 * 128 * 368)
     check = {"result": heights[0], "rival result": heights[1], "share of peak": work / ours / peak(device)}
@@ -80,7 +81,8 @@ def _table(
 ) -> tuple[Trainer, list[Run], Tensor, np.ndarray]:
     """A trainer for a fixed number of steps, a run per seed, and test rows."""
     rows, split = toy_domains([1, 1, 1, 1], n=8000, width=width)
-    test, endless = np.concatenate(split.valid), replace(split, valid=tuple(part[:0] for part in split.valid))
+    test = np.concatenate(split.valid)
+    endless = replace(split, valid=tuple(part[:0] for part in split.valid))
     trainer = Trainer(rows, MLP(width), schedule=Schedule(steps // 100, 100, BATCH), device=device)
     return trainer, [Run(endless, seed) for seed in SEEDS], trainer.rows.x[test], rows.y[test, 0].numpy() > 0
 
@@ -94,11 +96,13 @@ def _mean_auroc(outputs: Any, positive: np.ndarray) -> float:
 def _plain_loop(trainer: Trainer, run: Run) -> nn.Module:
     assert isinstance(trainer.network, MLP)
     module = as_module(trainer.network, trainer.network.initial(run.seed)).to(trainer.device)
-    adam, rng = torch.optim.Adam(module.parameters(), 1e-3, fused=True), np.random.default_rng(run.seed)
+    adam = torch.optim.Adam(module.parameters(), 1e-3, fused=True)
+    rng = np.random.default_rng(run.seed)
     order = np.concatenate([rng.permutation(np.concatenate(run.split.train)) for _ in range(2)])
     for batch in torch.as_tensor(order, device=trainer.device).view(STEPS, BATCH):
         adam.zero_grad()
-        x, y = trainer.rows.x.index_select(0, batch), trainer.rows.y.index_select(0, batch)
+        x = trainer.rows.x.index_select(0, batch)
+        y = trainer.rows.y.index_select(0, batch)
         nn.functional.binary_cross_entropy_with_logits(module(x), y).backward()
         adam.step()
     return module

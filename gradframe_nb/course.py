@@ -28,16 +28,14 @@ def is_small(size: str) -> bool:
         raise ValueError(f"size must be 'small' or 'full', not {size!r}.")
     return size == "small"
 
-# %% ../nbs/01_setup.ipynb #41ec038c
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#D55E00",
-    "#CC79A7",
-    "#56B4E9",
-    "#666666",
-)
+# %% ../nbs/01_setup.ipynb #bcde822f
+BLUE = "#0072B2"
+ORANGE = "#E69F00"
+GREEN = "#009E73"
+RED = "#D55E00"
+PURPLE = "#CC79A7"
+SKY = "#56B4E9"
+GREY = "#666666"
 STYLE: dict = {
     "axes.prop_cycle": f"cycler('color', {[color[1:] for color in (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY)]})",
     "axes.spines.top": False,

@@ -56,7 +56,8 @@ def test_run_then_predict(gradframe, customers, tmp_path):
     assert set(pd.read_csv("a/b/scores.csv")["domain"]) == {"'=cmd()"}
 
     status, out, _ = gradframe("predict", "a/b/model.gradframe", "t.csv", "--keep", "id")
-    scores, model = pd.read_csv(io.StringIO(out)), load_model("a/b/model.gradframe")
+    scores = pd.read_csv(io.StringIO(out))
+    model = load_model("a/b/model.gradframe")
     assert (
         status == 0
         and list(scores["id"]) == ["'" + name for name in table["id"]]

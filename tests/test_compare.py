@@ -37,7 +37,8 @@ def test_runs_are_tidy_and_agree_with_scikit_learn(task, quick, scoring):
     result = compare(task, ["erm", (LinearSVC(), {"C": [1e-9, 1]})], [3, 5], recipe=quick, scoring=scoring)
     assert len(result.runs.drop_duplicates(["method", "seed", "domain"])) == len(result.runs) == 2 * 2 * 2
     rows = (task.target.groups == "2023Q4").to_numpy()
-    truth, predicted = task.target.y[rows] == "Yes", result.predictions["erm"][1, rows, 1]
+    truth = task.target.y[rows] == "Yes"
+    predicted = result.predictions["erm"][1, rows, 1]
     expected = roc_auc_score(truth, predicted) if scoring is None else f1_score(truth, predicted > 0.5)
     assert result.runs.query("method == 'erm' and seed == 5 and domain == '2023Q4'")[
         "score"
@@ -51,7 +52,8 @@ def test_regression_and_three_classes(customers, quick):
         -mean_absolute_error(task.target.y, result.predictions["linear"][0])
     )
     task = make_task(customers, "region", "joined")
-    result, rows = compare(task, ["erm"], 1, recipe=quick), (task.target.groups == "2023Q3").to_numpy()
+    result = compare(task, ["erm"], 1, recipe=quick)
+    rows = (task.target.groups == "2023Q3").to_numpy()
     assert result.runs["score"][0] == pytest.approx(
         roc_auc_score(task.target.y[rows], result.predictions["erm"][0, rows], multi_class="ovr")
     )

@@ -49,10 +49,8 @@ def test_a_module_and_a_table_too_large_for_the_device(monkeypatch):
 def climbed(climber, width, device):
     network, generator = MLP(width), torch.Generator().manual_seed(0)
     pair = Pair(network, *(network.initial(seed).double().to(device) for seed in (0, 1)))
-    x, movable = (
-        torch.randn(50, width, generator=generator).double().to(device),
-        (torch.arange(width) > 0).to(device),
-    )
+    x = torch.randn(50, width, generator=generator).double().to(device)
+    movable = (torch.arange(width) > 0).to(device)
     return climber(pair, x, (x[:, :1] > 0).double(), (0.1, 2), Ascent(5, radius=1), movable)
 
 

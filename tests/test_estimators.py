@@ -252,7 +252,8 @@ def test_three_classes_and_regression(table, quick):
 def test_a_users_module_on_images_is_left_unchanged(quick):
     images = np.random.default_rng(0).normal(size=(200, 1, 3, 3))
     module = nn.Sequential(nn.Conv2d(1, 4, 3), nn.Flatten(), nn.Linear(4, 1))
-    before, y = pickle.dumps(module[0].weight.tolist()), images[:, 0, 1, 1] > 0
+    before = pickle.dumps(module[0].weight.tolist())
+    y = images[:, 0, 1, 1] > 0
     for model in (DGClassifier("groupdro"), GRADFrameClassifier((1, 1))):
         assert (
             model.set_params(network=module, recipe=quick, random_state=0).fit(images, y).score(images, y)

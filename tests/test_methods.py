@@ -22,7 +22,9 @@ from gradframe_nb.method.networks import MLP, ModuleNetwork
 from gradframe_nb.method.training import ERM, Method, Schedule, Step, Trainer, toy_domains
 
 RNG = np.random.default_rng(0)
-X, Y, W = RNG.normal(size=(3, 6, 3)), RNG.integers(0, 2, (3, 6)) * 1.0, np.array([0.8, -0.5, 0.3, 0.1])
+X = RNG.normal(size=(3, 6, 3))
+Y = RNG.integers(0, 2, (3, 6)) * 1.0
+W = np.array([0.8, -0.5, 0.3, 0.1])
 X1 = np.dstack([X, np.ones((3, 6))])
 TUNABLE = [name for name, method in METHODS.items() if method.grid]
 
@@ -41,11 +43,13 @@ def dice():
 
 
 def step_for(method, own=(), pooled=False):
-    network, parameters = MLP(3, hidden=()), torch.tensor([[*W, *own]], requires_grad=True)
+    network = MLP(3, hidden=())
+    parameters = torch.tensor([[*W, *own]], requires_grad=True)
     strength = torch.tensor([method.strength]).double()
     step = Step(network, BINARY, Schedule(), parameters, strength, network.head, {})
     shape = (1, 1, 18) if pooled else (1, 3, 6)
-    step.batch, step.dice = Rows(torch.tensor(X).view(*shape, 3), torch.tensor(Y).view(*shape, 1)), dice()
+    step.batch = Rows(torch.tensor(X).view(*shape, 3), torch.tensor(Y).view(*shape, 1))
+    step.dice = dice()
     return step
 
 
@@ -186,13 +190,15 @@ def test_fish():
 def test_pgrad():
     points = adam_walk()
     _, singular, directions = np.linalg.svd(points - points.mean(0))
-    journey, shares = points[-1] - W, singular**2 / np.linalg.norm(singular**2)
+    journey = points[-1] - W
+    shares = singular**2 / np.linalg.norm(singular**2)
     expected = 0.3 * np.linalg.norm(journey) * (shares * np.sign(directions @ journey)) @ directions
     assert updated(meta.PGrad(0.3)) == pytest.approx(expected, rel=1e-3)
 
 
 def test_metareg_learns_its_penalty_through_a_step():
-    heads, raw = W + RNG.normal(0, 0.3, (3, 4)), np.array([0.01, -0.02, 0.03, 0.0])
+    heads = W + RNG.normal(0, 0.3, (3, 4))
+    raw = np.array([0.01, -0.02, 0.03, 0.0])
     a, b, _ = dice().order(3)[0].tolist()
 
     def after_the_step(raw):
@@ -231,7 +237,9 @@ def test_erm_plus_plus_warms_the_head_then_averages():
     first, second = after(ERM(), 1), after(ERM(), 2)
     assert torch.allclose(after(ERMPlusPlus(0.5, warmup=0), 2), (0.5 * first + second) / 1.5, atol=1e-6)
     step = SMALL._first_step(ERMPlusPlus(), [Run(SPLIT)])
-    step.batch, step.dice, step.warming_up = ROWS.take(np.arange(30)[None, None], SMALL.device), dice(), True
+    step.batch = ROWS.take(np.arange(30)[None, None], SMALL.device)
+    step.dice = dice()
+    step.warming_up = True
     ERMPlusPlus().update(step)
     changed = step.weights[0] != SMALL.network.initial(0)
     assert changed[step.head].any() and not changed[~step.head].any()
@@ -244,7 +252,8 @@ def test_ada_trains_on_rows_at_the_top_of_its_hill(monkeypatch):
     )
     linear = replace(SMALL, network=MLP(4, hidden=()), loss=SQUARED)
     linear.train(ADA(5.0, rounds=1, ascent=Ascent(60)), [Run(ENDLESS)])
-    (w, bias), origin = seen[0][1].weights[0].split([4, 1]), np.concatenate(SPLIT.train)
+    w, bias = seen[0][1].weights[0].split([4, 1])
+    origin = np.concatenate(SPLIT.train)
     x, y = ROWS.x[origin], ROWS.y[origin]
     assert torch.allclose(
         seen[1][0].x[180:], x + 2 * (x @ w[:, None] + bias - y) * w / (5 - 2 * w @ w), atol=2e-3
@@ -285,10 +294,8 @@ def module():
 @pytest.mark.parametrize("case", ["regression", "three classes", "own module"])
 @pytest.mark.parametrize("name", METHODS)
 def test_two_unequal_domains_and_an_odd_batch(name, case):
-    weight, split = (
-        torch.linspace(0.5, 1.5, 180),
-        Split((SPLIT.train[0], SPLIT.train[1][:5]), SPLIT.valid[:2]),
-    )
+    weight = torch.linspace(0.5, 1.5, 180)
+    split = Split((SPLIT.train[0], SPLIT.train[1][:5]), SPLIT.valid[:2])
     trainer = {
         "regression": replace(SMALL, rows=Rows(ROWS.x, ROWS.x[:, :1], weight), loss=SQUARED),
         "three classes": replace(

@@ -48,10 +48,8 @@ def test_a_failing_cell_fails(tmp_path):
 
 @pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
 def test_a_chapter_has_a_question_a_summary_and_solved_exercises(path):
-    prose, solutions = (
-        "\n".join(sources(path, "markdown")),
-        [cell for cell in sources(path, "code") if '"Solution"' in cell],
-    )
+    prose = "\n".join(sources(path, "markdown"))
+    solutions = [cell for cell in sources(path, "code") if '"Solution"' in cell]
     assert re.match(r"# .+\n\n> .+\?\n", prose) and "## Summary" in prose
     assert len(solutions) in (2, 3) and all("assert" in cell.lower() for cell in solutions)
 

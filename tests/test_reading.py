@@ -143,10 +143,8 @@ def test_one_word_among_numbers_is_reported(read):
     st.sampled_from([(",", "."), (";", ","), ("\t", ","), (";", ".")]),
 )
 def test_amounts_survive_any_convention(tmp_path_factory, cents, marks):
-    path, table = (
-        tmp_path_factory.mktemp("t") / "t.csv",
-        pd.DataFrame({"a": cents, "b": cents[::-1], "c": "x"}),
-    )
+    path = tmp_path_factory.mktemp("t") / "t.csv"
+    table = pd.DataFrame({"a": cents, "b": cents[::-1], "c": "x"})
     table[["a", "b"]] /= 100
     table.to_csv(path, sep=marks[0], decimal=marks[1], index=False)
     assert read_table(path).to_dict("list") == table.to_dict("list")

@@ -29,7 +29,8 @@ class Mine(Method):
 
 def test_format_1_always_opens():
     """Never regenerate these two files: they stand for what users have saved."""
-    model, rows = load_model(FIXTURES / "format1.gradframe"), pd.read_csv(FIXTURES / "format1.csv")
+    model = load_model(FIXTURES / "format1.gradframe")
+    rows = pd.read_csv(FIXTURES / "format1.csv")
     assert model.predict_proba(rows)[:, 1] == pytest.approx(rows["expected"], abs=1e-5)
     assert list(model.classes_) == ["No", "Yes"] and model.domains_ == ["north", "south", "west"]
     assert model.search_.shape == (2, 4) and model.terms_.shape == (2, 3) and model.recipe.members == 2

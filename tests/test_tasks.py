@@ -53,7 +53,8 @@ def publisher(tmp_path, monkeypatch):
 
 
 def bike_zip(rows):
-    days, archive = pd.date_range("2011", periods=rows, freq="QS"), io.BytesIO()
+    days = pd.date_range("2011", periods=rows, freq="QS")
+    archive = io.BytesIO()
     table = pd.DataFrame(
         {"dteday": days, "cnt": range(rows), "casual": 0, "registered": 0, "instant": 0, "yr": 0, "hr": 1}
     )
@@ -86,7 +87,8 @@ def test_a_wrong_file_is_refused(publisher):
 
 
 def test_every_row_is_used_or_counted(customers):
-    customers.loc[:4, "joined"], customers.loc[3:20, "churn"] = pd.NaT, None
+    customers.loc[:4, "joined"] = pd.NaT
+    customers.loc[3:20, "churn"] = None
     task = make_task(customers.set_axis([0] * 360), "Churn", "joined", gap=90)
     counted = sum(int(note.split()[2]) for note in task.notes)
     assert len(task.notes) == 3 and len(task.source.X) + len(task.target.X) + counted == 360

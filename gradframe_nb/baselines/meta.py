@@ -68,7 +68,7 @@ class Fish(Method):
         with torch.no_grad():
             step.parameters.copy_(points[:, 0] + step.strength[:, None] * self.direction(points))
 
-# %% ../../nbs/22_meta.ipynb #eb39e395
+# %% ../../nbs/22_meta.ipynb #b08e3271
 @dataclass(frozen=True)
 class PGrad(Fish):
     """Moves along the principal directions of a walk through the domains."""
@@ -76,10 +76,10 @@ class PGrad(Fish):
     strength: float = 0.1
 
     def direction(self, points: Tensor) -> Tensor:
-        journey, centred = points[:, -1] - points[:, 0], points - points.mean(1, keepdim=True)
-        values, vectors = torch.linalg.eigh(
-            (centred @ centred.mT).nan_to_num(0, 0, 0)
-        )  # one NaN would stop the stack
+        journey = points[:, -1] - points[:, 0]
+        centred = points - points.mean(1, keepdim=True)
+        gram = (centred @ centred.mT).nan_to_num(0, 0, 0)  # one NaN would stop the whole stack
+        values, vectors = torch.linalg.eigh(gram)
         top = min(4, points.shape[1] - 1)
         directions = torch.nn.functional.normalize(vectors[..., -top:].mT @ centred, dim=2)
         shares = torch.nn.functional.normalize(values[:, -top:], dim=1, eps=1e-30)

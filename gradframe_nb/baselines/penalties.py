@@ -32,7 +32,7 @@ class VREx(Method):
         risks = step.risks()
         return risks.mean(1) + _eased(step) * risks.var(1, correction=0)
 
-# %% ../../nbs/20_penalties.ipynb #cd1f3188
+# %% ../../nbs/20_penalties.ipynb #47425345
 @dataclass(frozen=True)
 class IRM(Method):
     """Penalises each domain's wish to rescale the outputs."""
@@ -40,9 +40,7 @@ class IRM(Method):
     strength: float = 100.0
     warmup: float = 0.1
     learn_scale: bool = False
-    halves: bool = (
-        True  # False squares the whole batch's estimate, which is exact when a batch is all the rows
-    )
+    halves: bool = True  # False squares one estimate, which is exact when a batch is all the rows
     grid, restarts_adam = (1.0, 10.0, 100.0), True
 
     def own_parameters(self, weights: Tensor, head: Tensor, n_domains: int) -> Tensor:
@@ -80,7 +78,7 @@ class PIRM(IRM):
         risk, penalty = torch.stack([both[..., k] for k in subset]).mean(0)
         return (risk if self.risk_on_subset else both[0].mean(1)) + _eased(step) * penalty
 
-# %% ../../nbs/20_penalties.ipynb #33e6bb1d
+# %% ../../nbs/20_penalties.ipynb #b72c7283
 @dataclass(frozen=True)
 class IGA(Method):
     """Penalises the spread of the domains' gradients."""
@@ -92,21 +90,18 @@ class IGA(Method):
         views = step.weights[:, None].expand(-1, step.batch.x.shape[1], -1)
         risks = step.risks(step.outputs(weights=views))
         (gradients,) = torch.autograd.grad(risks.sum(), views, create_graph=True)
-        return risks.mean(1) + step.strength * (gradients - gradients.mean(1, keepdim=True)).square().sum(
-            (1, 2)
-        )
+        spread = (gradients - gradients.mean(1, keepdim=True)).square().sum((1, 2))
+        return risks.mean(1) + step.strength * spread
 
-# %% ../../nbs/20_penalties.ipynb #f6cfdc8d
+# %% ../../nbs/20_penalties.ipynb #3330f07d
 def _discrepancy(losses: Tensor, v: Tensor) -> Tensor:
     """The sum above for each model, as a value plus a term that is zero and has the right gradient."""
     fixed = losses.detach()
     values, slopes = torch.zeros_like(fixed), torch.zeros_like(fixed)
     chunk = 2 if losses.device.type == "cpu" else len(losses)  # two kernel matrices fit the cache
     for part, weights, value, slope in zip(*(tensor.split(chunk) for tensor in (fixed, v, values, slopes))):
-        squares, moments = (
-            (part[:, :, None] - part[:, None]).square_(),
-            torch.stack([weights, weights * part], dim=1),
-        )
+        squares = (part[:, :, None] - part[:, None]).square_()
+        moments = torch.stack([weights, weights * part], dim=1)
         for s in (0.25, 1, 4):
             mass, centre = (moments @ (squares * -s).clamp_(min=-40).exp_()).unbind(1)
             value += weights * mass

@@ -34,7 +34,7 @@ class GroupDRO(Method):
         step.memory["log_q"] = log_q.log_softmax(1)
         return (log_q.softmax(1) * risks).sum(1)
 
-# %% ../../nbs/21_reweighting.ipynb #2e5dcd53
+# %% ../../nbs/21_reweighting.ipynb #97b455a8
 def _smooth_quantile(risks: Tensor, alpha: Tensor) -> Tensor:
     width = 1.06 * risks.shape[1] ** -0.2 * (risks.var(1, keepdim=True) + 1e-12).sqrt()  # Silverman's rule
 
@@ -44,7 +44,8 @@ def _smooth_quantile(risks: Tensor, alpha: Tensor) -> Tensor:
         return t + (alpha[:, None] - torch.special.ndtr(u).mean(1, keepdim=True)) / density
 
     with torch.no_grad():
-        low, high = risks.amin(1, keepdim=True) - 4 * width, risks.amax(1, keepdim=True) + 4 * width
+        low = risks.amin(1, keepdim=True) - 4 * width
+        high = risks.amax(1, keepdim=True) + 4 * width
         grid = low + (high - low) * torch.linspace(0, 1, 64, device=risks.device)
         cdf = torch.special.ndtr((grid[:, :, None] - risks[:, None]) / width[:, None]).mean(2)
         close = newton(newton(grid.gather(1, (cdf - alpha[:, None]).abs().argmin(1, keepdim=True))))
@@ -78,7 +79,7 @@ class Mixup(Method):
     def objective(self, step: Step) -> Tensor:
         return step.losses(batch=step.blended(step.strength[:, None, None])).mean((1, 2))
 
-# %% ../../nbs/21_reweighting.ipynb #6cf69d9f
+# %% ../../nbs/21_reweighting.ipynb #f4229661
 def _top(values: Tensor, share: Tensor | float) -> Tensor:
     """1 for the largest `share` of `values` along the last axis, and 0 elsewhere."""
     size = values.shape[-1]
@@ -94,7 +95,9 @@ class RSC(Method):
     by_domain, needs_classes, grid = False, True, (0.1, 0.2, 1 / 3)
 
     def objective(self, step: Step) -> Tensor:
-        x, y, weights = step.batch.x[:, 0], step.batch.y[:, 0], step.weights.detach()
+        x = step.batch.x[:, 0]
+        y = step.batch.y[:, 0]
+        weights = step.weights.detach()
         unmuted = x.new_ones(len(x), 1, 1, requires_grad=True)  # puts z in the graph
         outputs, z = step.network(weights, x, mute=unmuted)
         (pull,) = torch.autograd.grad((outputs * (2 * y - 1 if y.shape[-1] == 1 else y)).sum(), z)

@@ -74,7 +74,7 @@ def largest_kl(domains: Sequence[float], generator: str = "table") -> float:
     ]
     return max((float((ratio - 1 - np.log(ratio)).sum() / 2) for ratio in ratios), default=0.0)
 
-# %% ../../nbs/60_regression.ipynb #1db5e842
+# %% ../../nbs/60_regression.ipynb #3c914a23
 def fit_example(_: None, method: str | Method, domains: Sequence[float], seed: int, small: bool) -> dict:
     """Train one linear model on Example 1. Returns its weights, and its errors on the domains e = 1 to 4."""
     n = 1000 if small else 10_000
@@ -84,14 +84,13 @@ def fit_example(_: None, method: str | Method, domains: Sequence[float], seed: i
         2 if small else 20, 150, 384 if small or method == "rdm" else 3000, 0.01, averaging=0.995
     )
     schedule = replace(schedule, learning_rate=0.05, averaging=0.9) if small else schedule
-    run, method = Run(Split.of(np.repeat(np.arange(len(domains)), n), 0, seed), seed), get_method(method)
+    run = Run(Split.of(np.repeat(np.arange(len(domains)), n), 0, seed), seed)
+    method = get_method(method)
     trainer = Trainer(rows, MLP(40, hidden=()), SQUARED, schedule)
     if isinstance(method, IRM):
         run = replace(run, start=trainer.train(ERM(), [run]).weights[0])
-        method, trainer.schedule = (
-            replace(method, halves=False, warmup=0),
-            replace(schedule, batch_size=len(x)),
-        )
+        method = replace(method, halves=False, warmup=0)
+        trainer.schedule = replace(schedule, batch_size=len(x))
     model = trainer.train(method, [run])
     weights = (model.weights[0, :40] * model.scale).cpu().numpy()
     test_x, test_y, _gamma = example_one((1, 2, 3, 4), n, seed=seed)

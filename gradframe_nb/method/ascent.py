@@ -14,7 +14,7 @@ from torch import Tensor
 
 from .costs import Gamma, Pair, priced
 
-# %% ../../nbs/09_ascent.ipynb #fdefce9c
+# %% ../../nbs/09_ascent.ipynb #acfa6121
 class Hill(Protocol):
     """Equation 7's objective as a function of each row's move."""
 
@@ -27,7 +27,12 @@ class Hill(Protocol):
 
 class _AutogradHill:
     def __init__(self, pair: Pair, x: Tensor, y: Tensor, gamma: Gamma, movable: Tensor | None) -> None:
-        self.pair, self.x, self.y, self.gamma, self.movable, self.z = pair, x, y, gamma, movable, pair.z(x)
+        self.pair = pair
+        self.x = x
+        self.y = y
+        self.gamma = gamma
+        self.movable = movable
+        self.z = pair.z(x)
 
     @torch.enable_grad()
     def __call__(self, move: Tensor) -> tuple[Tensor, Tensor]:
@@ -39,7 +44,7 @@ class _AutogradHill:
     def length(self, move: Tensor) -> Tensor:
         return move.norm(dim=1, keepdim=True)
 
-# %% ../../nbs/09_ascent.ipynb #6cb2b290
+# %% ../../nbs/09_ascent.ipynb #6523fe35
 @dataclass(frozen=True)
 class Ascent:
     """How rows climb. `safe=False` is the paper's fixed step. `radius` is in units of the encoded features."""
@@ -70,7 +75,8 @@ def climb(hill: Hill, move: Tensor, ascent: Ascent) -> Tensor:
             move, height, slope = trial, new_height, new_slope
             continue
         better = (new_height > height) & (new_height < _TOO_HIGH)
-        height, taken = torch.where(better, new_height, height), better.to(move.dtype)
+        height = torch.where(better, new_height, height)
+        taken = better.to(move.dtype)
         move.lerp_(trial, taken)
         slope.lerp_(new_slope, taken)
         size *= 0.25 + 1.25 * taken

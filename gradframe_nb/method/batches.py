@@ -84,12 +84,15 @@ class Run:
     start: Tensor | None = None  # weights to go on from
     own: Tensor | None = None  # starting values of the method's own parameters
 
-# %% ../../nbs/05_batches.ipynb #ffab7790
+# %% ../../nbs/05_batches.ipynb #cf623ebc
 class _Stream:
     def __init__(self, rows: np.ndarray, rng: np.random.Generator, chance: np.ndarray | None = None) -> None:
         if not len(rows):
             raise ValueError("A domain has no rows to train on.")
-        self.rows, self.rng, self.chance, self.left = rows, rng, chance, rows[:0]
+        self.rows = rows
+        self.rng = rng
+        self.chance = chance
+        self.left = rows[:0]
 
     def deal(self, count: int) -> np.ndarray:
         passes, have = [self.left], len(self.left)

@@ -13,7 +13,7 @@ from .ascent import Ascent, ascend, climb
 from .costs import Gamma, Pair
 from .networks import MLP
 
-# %% ../../nbs/10_fast_ascent.ipynb #47725862
+# %% ../../nbs/10_fast_ascent.ipynb #adec1ef6
 class _FastHill:
     def __init__(self, network: MLP, pair: Pair, gamma: Gamma, movable: Tensor | None) -> None:
         layers = network.layers(torch.stack([pair.own, pair.partner]))
@@ -23,7 +23,9 @@ class _FastHill:
         self.free = self.first if movable is None else self.first * movable
         self.in_row_space = self.free.shape[1] > len(self.free)
         self.push = self.free @ self.free.T if self.in_row_space else self.free
-        self.loss, self.gamma, self.z_index = pair.loss, gamma, network.z_depth - 1
+        self.loss = pair.loss
+        self.gamma = gamma
+        self.z_index = network.z_depth - 1
         self.signs = torch.tensor([1, -gamma[1]], dtype=first.dtype).to(first.device)
 
     def place(self, x: Tensor, y: Tensor) -> Tensor:
@@ -58,13 +60,15 @@ class _FastHill:
     def in_features(self, move: Tensor) -> Tensor:
         return move.T @ self.free if self.in_row_space else move.T
 
-# %% ../../nbs/10_fast_ascent.ipynb #dac6a9e2
+# %% ../../nbs/10_fast_ascent.ipynb #ea6cd533
 @torch.no_grad()
 def fast_ascend(
     pair: Pair, x: Tensor, y: Tensor, gamma: Gamma, ascent: Ascent = Ascent(), movable: Tensor | None = None
 ) -> Tensor:
     """The result of `ascend`, sooner. The rows may be on another device than the models."""
-    network, device, moved = pair.network, pair.own.device, torch.empty_like(x)
+    network = pair.network
+    device = pair.own.device
+    moved = torch.empty_like(x)
     movable = None if movable is None else movable.to(device)
     hill = None
     if isinstance(network, MLP) and network.z_depth and network.ramps is None:

@@ -13,7 +13,7 @@ from scipy.stats import rankdata
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-# %% ../../nbs/04_losses.ipynb #275facce
+# %% ../../nbs/04_losses.ipynb #b16c2425
 @dataclass(frozen=True)
 class Loss:
     """The loss of each row: "binary", "multiclass" or "squared". Outputs and labels are `[..., C]`."""
@@ -26,9 +26,8 @@ class Loss:
 
     def __call__(self, outputs: Tensor, y: Tensor) -> Tensor:
         if self.kind == "binary":
-            return binary_cross_entropy_with_logits(outputs, y.expand_as(outputs), reduction="none").squeeze(
-                -1
-            )
+            losses = binary_cross_entropy_with_logits(outputs, y.expand_as(outputs), reduction="none")
+            return losses.squeeze(-1)
         if self.kind == "multiclass":
             return -(y * outputs.log_softmax(-1)).sum(-1)
         return (outputs - y).square().sum(-1)
@@ -45,9 +44,11 @@ class Loss:
         return error if self.classifies else 2 * error
 
 
-BINARY, MULTICLASS, SQUARED = Loss("binary"), Loss("multiclass"), Loss("squared")
+BINARY = Loss("binary")
+MULTICLASS = Loss("multiclass")
+SQUARED = Loss("squared")
 
-# %% ../../nbs/04_losses.ipynb #2a2fdae1
+# %% ../../nbs/04_losses.ipynb #ef6a7174
 def auroc(scores: np.ndarray, positive: np.ndarray) -> float:
     """The area under the ROC curve, from ranks. NaN if there is one class only."""
     n, n_positive = len(positive), int(positive.sum())
@@ -58,7 +59,8 @@ def auroc(scores: np.ndarray, positive: np.ndarray) -> float:
 
 def validation_score(loss: Loss, outputs: Tensor, y: Tensor) -> float:
     """AUROC, averaged over the classes present, or R² for regression. NaN where undefined."""
-    predicted, truth = loss.predict(outputs.double()).cpu().numpy(), y.cpu().numpy()
+    predicted = loss.predict(outputs.double()).cpu().numpy()
+    truth = y.cpu().numpy()
     if not loss.classifies:
         return float(1 - ((predicted - truth) ** 2).mean() / truth.var()) if truth.var() else float("nan")
     present = [c for c in range(truth.shape[1]) if truth[:, c].std()]

@@ -69,7 +69,7 @@ class Plan:
         }
         return ", ".join(parts + [f"{name} {value}" for name, value in changed.items()])
 
-# %% ../../nbs/11_minmax.ipynb #f3e6433e
+# %% ../../nbs/11_minmax.ipynb #19c1b58c
 _MAX_PARTNERS, _MAX_ALL_PAIRS = 8, 10
 
 
@@ -87,7 +87,9 @@ class _Block:
 
 
 def _pair_up(split: Split, toward: str, seed: int) -> list[_Block]:
-    count, rng, blocks = len(split.train), np.random.default_rng([seed, 3]), []
+    count = len(split.train)
+    rng = np.random.default_rng([seed, 3])
+    blocks = []
     if count < 2:
         raise ValueError(
             "GRADFrame needs at least two domains, and groups has one. Split it by period or region."
@@ -131,7 +133,7 @@ def _most_disputed(trainer: Trainer, block: _Block, models: _Models, share: floa
     order = (own - partner).abs().sum(1).argsort(descending=True).cpu().numpy()
     return block.origin[order[: max(int(share * len(order)), 1)]]
 
-# %% ../../nbs/11_minmax.ipynb #0f4b8881
+# %% ../../nbs/11_minmax.ipynb #54c45051
 @dataclass
 class Fiction:
     """Fictitious rows `x`, the row that each came from, its partner domain and how far it moved."""
@@ -149,7 +151,8 @@ def _move(
 ) -> tuple[Tensor, Tensor]:
     """Overwrite the block's copies. Returns their distances, and sums `[before and after, terms and objective]`."""
     assert plan.gamma is not None
-    pair, table = Pair(trainer.network, models[block.own], models[block.partner], trainer.loss), trainer.rows
+    pair = Pair(trainer.network, models[block.own], models[block.partner], trainer.loss)
+    table = trainer.rows
     sample = table.take(block.origin[:1000], trainer.device)
     z, distances = pair.z(sample.x), []
     gamma = (
@@ -166,7 +169,7 @@ def _move(
     means = torch.stack([torch.cat([terms.mean(0), priced(terms, gamma).mean()[None]]) for terms in both])
     return torch.cat(distances), means * len(block.origin)
 
-# %% ../../nbs/11_minmax.ipynb #02957338
+# %% ../../nbs/11_minmax.ipynb #ea202a7a
 def _with_copies(split: Split, blocks: list[_Block]) -> Split:
     train = [
         np.concatenate([rows, *(b.copies for b in blocks if b.domain == k)])
@@ -178,7 +181,8 @@ def _with_copies(split: Split, blocks: list[_Block]) -> Split:
 def _min_max(
     trainer: Trainer, run: Run, blocks: list[_Block], models: _Models, movable: Tensor | None
 ) -> Fiction:
-    origin, surrogate = np.concatenate([block.origin for block in blocks]), []
+    origin = np.concatenate([block.origin for block in blocks])
+    surrogate = []
     while True:
         distances, sums = zip(*(_move(trainer, block, models, run.knob, movable) for block in blocks))
         means = (torch.stack(sums).sum(0) / len(origin)).cpu().numpy()
@@ -186,7 +190,8 @@ def _min_max(
         settled = len(surrogate) > 1 and np.isclose(surrogate[-1], surrogate[-2], rtol=0.01)
         if settled or len(surrogate) >= run.knob.rounds:
             break
-        names, split = list(dict.fromkeys(block.own for block in blocks)), _with_copies(run.split, blocks)
+        names = list(dict.fromkeys(block.own for block in blocks))
+        split = _with_copies(run.split, blocks)
         again = [Run(split.only(name), run.seed, start=models[name]) for name in names]
         models = models | dict(zip(names, trainer.train(ERM(), again).weights))
     return Fiction(
@@ -198,7 +203,7 @@ def _min_max(
         surrogate,
     )
 
-# %% ../../nbs/11_minmax.ipynb #94aa78a9
+# %% ../../nbs/11_minmax.ipynb #ca8edad5
 def _as_erm(run: Run, split: Split) -> Run:
     plan, count = run.knob, len(split.train)
     if plan.toward == "latest" and len(split.valid[-1]):
@@ -252,7 +257,8 @@ class GRADFrame(Method):
         weights = [np.ones(end)]
         for run, its_blocks, its_models in zip(runs, blocks, models):
             for block in its_blocks:
-                block.origin, block.first = _most_disputed(small, block, its_models, run.knob.share), end
+                block.origin = _most_disputed(small, block, its_models, run.knob.share)
+                block.first = end
                 end += len(block.origin)
                 weights.append(np.full(len(block.origin), run.knob.weight))
         rows = trainer.rows.with_copies(np.concatenate([block.origin for its in blocks for block in its]))

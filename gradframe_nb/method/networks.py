@@ -122,13 +122,14 @@ class MLP:
             h = h.mT if narrow else h
         return h, z
 
-# %% ../../nbs/03_networks.ipynb #a07931a5
+# %% ../../nbs/03_networks.ipynb #0bd2f7ef
 def as_module(network: MLP, weights: Tensor) -> nn.Sequential:
     """One model's weights `[P]` as ordinary PyTorch layers. Ramps, if any, are left to the caller."""
     modules: list[nn.Module] = []
     for matrix, bias in network.layers(weights[None]):
         layer = nn.Linear(matrix.shape[1], matrix.shape[2], device="meta")  # draws no random numbers
-        layer.weight, layer.bias = nn.Parameter(matrix[0].T.contiguous()), nn.Parameter(bias[0, 0].clone())
+        layer.weight = nn.Parameter(matrix[0].T.contiguous())
+        layer.bias = nn.Parameter(bias[0, 0].clone())
         modules += [layer, nn.ReLU()]
     return nn.Sequential(*modules[:-1])
 

@@ -22,7 +22,7 @@ from .minmax import GRADFrame, Plan
 from .networks import MLP
 from .training import ERM, Schedule, Stack, Trainer
 
-# %% ../../nbs/14_simulations.ipynb #455b4e64
+# %% ../../nbs/14_simulations.ipynb #10261d55
 def clusters(centres: Sequence, variance: float, slope: float, rng: np.random.Generator) -> Rows:
     """50 points around each centre, labelled 1 above the line x2 = slope · x1."""
     x = torch.tensor(
@@ -53,10 +53,8 @@ class Simulation:
         longer, runs, fictions = GRADFrame().augment(
             trainer, [Run(s, seed, plan) for plan in plans for seed, s in enumerate(splits)]
         )
-        stack, places = (
-            longer.train(ERM(), runs),
-            dict(zip(plans, np.arange(len(runs)).reshape(-1, seeds).tolist())),
-        )
+        stack = longer.train(ERM(), runs)
+        places = dict(zip(plans, np.arange(len(runs)).reshape(-1, seeds).tolist()))
         moved = {
             p: [Rows(fictions[m].x[fictions[m].origin.argsort()], sources[m % seeds].y) for m in ms]
             for p, ms in places.items()
@@ -79,7 +77,7 @@ class Simulation:
             columns=["class 0", "class 1"],
         )
 
-# %% ../../nbs/14_simulations.ipynb #92138366
+# %% ../../nbs/14_simulations.ipynb #2eeec434
 def _log_density_gap(real: Tensor, moved: Tensor) -> float:
     """The mean gap between the two samples' log densities at the moved points. One bandwidth serves both."""
     width = max(float(real.std(0).mean()), 1e-3) * len(real) ** (-1 / 6)  # Scott's rule
@@ -96,9 +94,11 @@ def shift_measures(simulation: Simulation) -> pd.DataFrame:
     runs = [
         Run(Split((np.arange(200) + 200 * m,), (np.arange(0),)), seed) for m, (_, seed, _) in enumerate(cases)
     ]
-    refitted, records = replace(simulation.trainer, rows=table).train(ERM(), runs), []
+    refitted = replace(simulation.trainer, rows=table).train(ERM(), runs)
+    records = []
     for m, (plan, seed, rows) in enumerate(cases):
-        real, pair = simulation.source(seed).x, [simulation.models[Plan(None)][[seed]], refitted[[m]]]
+        real = simulation.source(seed).x
+        pair = [simulation.models[Plan(None)][[seed]], refitted[[m]]]
         z, moved_z = (pair[0].network(pair[0].weights, x[None])[1][0] for x in (real, rows.x))
         ratio = _log_density_gap(real, rows.x) / max(_log_density_gap(z, moved_z), 1e-9)
         gap = (pair[0].outputs(rows.x).sigmoid() - pair[1].outputs(rows.x).sigmoid()).abs().mean()

@@ -37,7 +37,7 @@ class Schedule:
     sparsity: float = 0.0
     mixup: float = 0.0
 
-# %% ../../nbs/06_training.ipynb #850aa6e8
+# %% ../../nbs/06_training.ipynb #8b93659a
 _ADAM: dict = {"fused": True, "amsgrad": False, "maximize": False, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
 
 
@@ -72,7 +72,8 @@ class Step:
         self, x: Tensor | None = None, weights: Tensor | None = None, mute: Tensor | None = None
     ) -> Tensor:
         """Outputs `[models, domains, rows, C]`. Weights `[models, domains, P]` give each domain its own."""
-        x, weights = self.batch.x if x is None else x, self.weights if weights is None else weights
+        x = self.batch.x if x is None else x
+        weights = self.weights if weights is None else weights
         flat = x.flatten(0, 1) if weights.ndim == 3 else x.flatten(1, 2)
         return self.network(weights.flatten(0, -2), flat, self.dice.drop, mute)[0].reshape(*x.shape[:3], -1)
 
@@ -163,7 +164,7 @@ class ERM(Method):
 
     by_domain = False
 
-# %% ../../nbs/06_training.ipynb #43faad2d
+# %% ../../nbs/06_training.ipynb #d4b7905e
 def _network_on(network: Network, device: torch.device | str) -> Network:
     if isinstance(network, ModuleNetwork):
         network.module.to(device)
@@ -212,18 +213,20 @@ class Stack:
 
     @staticmethod
     def join(stacks: Sequence["Stack"]) -> "Stack":
-        weights, scale = torch.cat([s.weights for s in stacks]), torch.cat([s.scale for s in stacks])
+        weights = torch.cat([s.weights for s in stacks])
+        scale = torch.cat([s.scale for s in stacks])
         own = torch.nn.utils.rnn.pad_sequence([row for s in stacks for row in s.own], batch_first=True)
         return Stack(stacks[0].network, weights, scale, own, [h for s in stacks for h in s.history])
 
-# %% ../../nbs/06_training.ipynb #87a45c85
+# %% ../../nbs/06_training.ipynb #1841961c
 def _train_epoch(method: Method, step: Step, rows: Rows, dealers: list[Dealer], warm_steps: int) -> None:
     index = np.stack([dealer.deal(step.schedule.epoch) for dealer in dealers], axis=1)
     for count, batch in enumerate(torch.as_tensor(index).to(rows.x.device)):
         if step.warming_up and count >= warm_steps and method.restarts_adam:
             step.memory.pop("adam_mean", None)
         step.warming_up = count < warm_steps
-        step.batch, step.dice.masks_used = rows.take(batch, step.parameters.device), 0
+        step.batch = rows.take(batch, step.parameters.device)
+        step.dice.masks_used = 0
         if step.schedule.mixup:
             step.batch = step.blended(step.schedule.mixup)
         method.update(step)
@@ -241,7 +244,7 @@ def _average(step: Step, decay: Tensor | float) -> None:
     mass = step.memory["mass"].mul_(decay).add_(1)
     step.memory["average"].lerp_(step.parameters, 1 / mass)
 
-# %% ../../nbs/06_training.ipynb #4fc1d73a
+# %% ../../nbs/06_training.ipynb #1f244103
 @dataclass
 class _Watch:
     patience: int
@@ -267,10 +270,11 @@ def _current_models(method: Method, step: Step) -> Stack:
 
 
 def _keep_only(step: Step, places: list[int]) -> None:
-    step.parameters, step.strength = step.parameters.detach()[places].requires_grad_(), step.strength[places]
+    step.parameters = step.parameters.detach()[places].requires_grad_()
+    step.strength = step.strength[places]
     step.memory = {name: value[places] for name, value in step.memory.items()}
 
-# %% ../../nbs/06_training.ipynb #c18c73fd
+# %% ../../nbs/06_training.ipynb #f69ccc50
 @dataclass
 class Trainer:
     """A table, a network, a loss and a schedule: all that stays the same when methods are compared."""
@@ -339,7 +343,8 @@ class Trainer:
         generators = [np.random.default_rng([run.seed, 2]) for run in runs]
         steps = schedule.epochs * schedule.epoch
         warm_steps = min(int(method.warmup * steps), steps - 1)
-        alive, watches = list(range(len(runs))), [_Watch(schedule.patience) for _ in runs]
+        alive = list(range(len(runs)))
+        watches = [_Watch(schedule.patience) for _ in runs]
         quiet = {} if self.progress else {"disable": True}
         for epoch in tqdm(range(schedule.epochs), type(method).__name__, leave=False, **quiet):
             step.dice = Dice([generators[m] for m in alive], self.device)
@@ -369,12 +374,13 @@ class Trainer:
         losses = self.loss(model.outputs(rows.x)[0], rows.y.to(self.device)).cpu().numpy()
         return float(losses @ weight / max(weight.sum(), 1e-12))
 
-# %% ../../nbs/06_training.ipynb #1f2473aa
+# %% ../../nbs/06_training.ipynb #78cc367e
 def _seed_module_dropout(device: torch.device, seed: int) -> None:
     """A user's module draws from PyTorch's generator, which the loop restores afterwards."""
-    (
-        torch.cuda.default_generators[device.index or 0] if device.type == "cuda" else torch.default_generator
-    ).manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.default_generators[device.index or 0].manual_seed(seed)
+    else:
+        torch.default_generator.manual_seed(seed)
 
 
 def warn_of_failures(stack: Stack, method: Method, runs: Sequence[Run]) -> Stack:
@@ -387,10 +393,11 @@ def warn_of_failures(stack: Stack, method: Method, runs: Sequence[Run]) -> Stack
         )
     return stack
 
-# %% ../../nbs/06_training.ipynb #fd8e95bc
+# %% ../../nbs/06_training.ipynb #c2edd987
 def toy_domains(drift: Sequence[float], n: int = 500, width: int = 6, seed: int = 0) -> tuple[Rows, Split]:
     """Simulated domains of `n` rows each, with a fifth held out."""
-    rng, codes = np.random.default_rng(seed), np.repeat(np.arange(len(drift)), n)
+    rng = np.random.default_rng(seed)
+    codes = np.repeat(np.arange(len(drift)), n)
     x = rng.normal(size=(len(codes), width))
     y = 1.5 * x[:, 0] + np.asarray(drift)[codes] * x[:, 1] + rng.logistic(size=len(codes)) > 0
     rows = Rows(torch.tensor(x, dtype=torch.float32), torch.tensor(y[:, None], dtype=torch.float32))

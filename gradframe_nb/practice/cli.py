@@ -15,7 +15,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-# %% ../../nbs/71_command_line.ipynb #c7f99b46
+# %% ../../nbs/71_command_line.ipynb #d017da44
 _app = typer.Typer(
     help="Models that keep working when the data shifts.", add_completion=False, rich_markup_mode=None
 )
@@ -83,7 +83,8 @@ def _run(
         table[label] = (
             table[label].astype(str).str.casefold().where(table[label].notna() & (table[label] != "NA"))
         )
-    held_out, dropped = _names(target, set(table[by].dropna())) or None, _names(drop, table.columns)
+    held_out = _names(target, set(table[by].dropna())) or None
+    dropped = _names(drop, table.columns)
     out.mkdir(parents=True, exist_ok=True)  # before the work, in case it can't be made
     options: dict = {
         "period": period,

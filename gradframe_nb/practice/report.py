@@ -31,11 +31,13 @@ from ..tables.saving import write_atomically
 from ..tables.scoring import Comparison
 from ..tables.tasks import Task, make_task
 
-# %% ../../nbs/70_report.ipynb #a8e317bd
+# %% ../../nbs/70_report.ipynb #15af4609
 def suspect_columns(task: Task) -> list[str]:
     """A warning for each column that looks like an identifier, or that gives the label away."""
     rows = np.random.default_rng(0).permutation(len(task.source.X))[:5000]
-    X, y, found = task.source.X.iloc[rows], np.asarray(task.source.y)[rows], []
+    X = task.source.X.iloc[rows]
+    y = np.asarray(task.source.y)[rows]
+    found = []
     tree, metric = (
         (DecisionTreeClassifier, balanced_accuracy_score)
         if task.kind == "classification"

@@ -63,7 +63,7 @@ _CASES: dict[str, Callable[[], Task]] = {
     "simulated_space": lambda: simulated_task(40_000, covariate=1, concept=0.5, by="county_income"),
 }
 
-# %% ../../nbs/55_temporal.ipynb #83a777ef
+# %% ../../nbs/55_temporal.ipynb #5a5ac6fc
 def _as_json(found: Diagnosis) -> dict:
     parts = {part.name: getattr(found, part.name) for part in fields(found)}
     parts |= {"telling": found.telling.head(10), "columns": found.columns[found.columns["flips"]]}
@@ -90,10 +90,8 @@ def _diagnosis(_: None, case: str) -> dict:
 
 
 def _hotel_months(_: None) -> pd.DataFrame:
-    source, bookings = (
-        load_task("hotel_time").source,
-        read_public("hotel_bookings.csv.gz", ["arrival_date_year"]),
-    )
+    source = load_task("hotel_time").source
+    bookings = read_public("hotel_bookings.csv.gz", ["arrival_date_year"])
     month = pd.to_datetime(
         bookings["arrival_date_year"].astype(str) + bookings["arrival_date_month"], format="%Y%B"
     )
@@ -111,7 +109,8 @@ def case_studies(size: str = "full", **jobs: Any) -> dict[str, Any]:
             run_jobs(_diagnosis, None, [(case,) for case in _CASES], **jobs),
         )
     )
-    methods, comparisons = ["erm", "groupdro", "linear", "boosting", "gradframe"], {}
+    methods = ["erm", "groupdro", "linear", "boosting", "gradframe"]
+    comparisons = {}
     for case, recipe in [
         ("retail_time", "default"),
         ("simulated_time", "paper"),

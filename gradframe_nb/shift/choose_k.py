@@ -28,14 +28,15 @@ from ..tables.recipes import Source
 from ..tables.simulated import simulate_churn
 from ..tables.tasks import cut_column, make_task, merge_consecutive
 
-# %% ../../nbs/54_choose_k.ipynb #18c582d3
+# %% ../../nbs/54_choose_k.ipynb #9bcba3dd
 _Groupings = dict[int, list[np.ndarray]]
 _SHAP_ROWS, _MOST_ROWS = 100, 40_000
 
 
 def _ks_rule(source: Source, trainer: Trainer, groupings: _Groupings, seed: int) -> pd.DataFrame:
     assert source.encoder is not None
-    size, table = min(len(rows) for groups in groupings.values() for rows in groups), {}
+    size = min(len(rows) for groups in groupings.values() for rows in groups)
+    table = {}
     stack = trainer.train(
         ERM(), [run_on(rows[:size], seed) for groups in groupings.values() for rows in groups]
     ).on_cpu()

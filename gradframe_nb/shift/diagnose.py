@@ -154,7 +154,7 @@ class Diagnosis:
     def _repr_html_(self) -> str:
         return "".join(f"<p>{escape(line)}</p>" for line in [self.verdict(), *self.notes])
 
-# %% ../../nbs/53_diagnose.ipynb #09f3e90f
+# %% ../../nbs/53_diagnose.ipynb #1d25fd89
 def diagnose(
     task: Task, *, plans: list[Plan] | None = None, random_state: int = 0, device: Any = "auto"
 ) -> Diagnosis:
@@ -166,7 +166,8 @@ def diagnose(
     if not len(sides.encoder.owners):
         raise ValueError("Every column is empty or constant, so there is nothing to compare.")
     pi, separation, classifier = tell_apart(sides)
-    classes, telling = sides.labels.classes, telling_columns(sides, classifier).to_frame("share")
+    classes = sides.labels.classes
+    telling = telling_columns(sides, classifier).to_frame("share")
     result = Diagnosis(
         task.name, "R²" if classes is None else "AUROC", separation.tolist(), telling, sides.notes
     )
@@ -178,11 +179,11 @@ def diagnose(
         {"mean label" if classes is None else f"share labelled {str(classes[-1])!r}": means},
         ["source", "target"],
     )
-    models, plans = (
-        sides.train(),
-        [Plan((20, 0.05)), Plan((1, 10), ascent=Ascent(radius=2))] if plans is None else plans,
-    )
-    result.gaps, result.performance = prediction_gaps(sides, models), performance_gaps(sides, models)
-    result.fiction, result.decomposition = fiction_gaps(sides, models, plans), decompose(sides, models, pi)
+    models = sides.train()
+    plans = [Plan((20, 0.05)), Plan((1, 10), ascent=Ascent(radius=2))] if plans is None else plans
+    result.gaps = prediction_gaps(sides, models)
+    result.performance = performance_gaps(sides, models)
+    result.fiction = fiction_gaps(sides, models, plans)
+    result.decomposition = decompose(sides, models, pi)
     result.columns, result.shap = explain_sides(sides, models)
     return result

@@ -56,7 +56,7 @@ def telling_columns(sides: Sides, classifier: Any) -> pd.Series:
     sizes = by_column(values, sides.encoder).abs().mean()
     return (sizes / max(sizes.sum(), 1e-12)).sort_values(ascending=False)
 
-# %% ../../nbs/51_shap.ipynb #30f63b6f
+# %% ../../nbs/51_shap.ipynb #61667dff
 _ROWS = 160
 
 
@@ -66,15 +66,18 @@ def explain_sides(sides: Sides, models: dict[str, Stack]) -> tuple[pd.DataFrame,
         np.concatenate([sides.rows(side, test=True)[: _ROWS // 2] for side in ("source", "target")])
     ).x
     standard = ((x - x.mean(0)) / x.std(0).clamp(min=1e-6)).numpy()
-    owners, table, points, effects, clear = sides.encoder.owners, {}, [], {}, {}
+    owners = sides.encoder.owners
+    table = {}
+    points = []
+    effects = {}
+    clear = {}
     names = np.array(sides.encoder.columns)[owners]
     for side in ("source", "target"):
         halves = np.stack([shap_values(models[f"{side} {half}"], x, x[::4]) for half in "ab"])
-        slopes, values = (
-            (halves * standard).mean(1)[:, : len(owners)],
-            by_column(halves.mean(0), sides.encoder),
-        )
-        effects[side], luck = slopes.mean(0), np.sqrt(np.mean((slopes[0] - slopes[1]) ** 2)) / 2
+        slopes = (halves * standard).mean(1)[:, : len(owners)]
+        values = by_column(halves.mean(0), sides.encoder)
+        effects[side] = slopes.mean(0)
+        luck = np.sqrt(np.mean((slopes[0] - slopes[1]) ** 2)) / 2
         clear[side] = (slopes.prod(0) > 0) & (
             abs(effects[side]) > max(3 * luck, 0.1 * abs(effects[side]).max(initial=0))
         )
@@ -89,9 +92,8 @@ def explain_sides(sides: Sides, models: dict[str, Stack]) -> tuple[pd.DataFrame,
             points.append(pd.DataFrame({"model": side, "column": name, "shap": values[name], "rank": rank}))
     features = pd.DataFrame({f"{side} effect": effect for side, effect in effects.items()}, names)
     features["flips"] = clear["source"] & clear["target"] & (effects["source"] * effects["target"] < 0)
-    telling = features.iloc[
-        np.lexsort([-abs(effects["source"]), ~features["flips"]])
-    ]  # one feature speaks for a category
+    # One feature speaks for a whole category: one that flips, or else the strongest.
+    telling = features.iloc[np.lexsort([-abs(effects["source"]), ~features["flips"]])]
     return pd.DataFrame(table).join(telling[~telling.index.duplicated()]), pd.concat(
         points, ignore_index=True
     )

@@ -24,7 +24,7 @@ from ..tables.encoding import Encoder, Labels, as_frame, find_column
 from ..tables.scoring import scorable
 from ..tables.tasks import Part, Task
 
-# %% ../../nbs/50_measuring_shift.ipynb #62e4aa71
+# %% ../../nbs/50_measuring_shift.ipynb #d0d2abed
 _MOST_ROWS, _FEWEST_ROWS = 20_000, 50
 _SCHEDULE = Schedule(epochs=15, epoch=30, learning_rate=6e-3, patience=2, averaging=0.9, sparsity=5e-3)
 
@@ -68,19 +68,17 @@ class Sides:
         later = target.X[[find_column(name, target.X.columns) for name in source.X]].set_axis(
             source.X.columns, axis=1
         )
-        both, labels = (
-            pd.concat([source.X, later]),
-            Labels.fit(Labels.column(source.y), task.kind == "classification"),
-        )
-        encoder, known = Encoder.fit(both), labels.transform(Labels.column(source.y))
-        y, idle = (
-            torch.cat([known, known.new_zeros(len(later), known.shape[1])]),
-            np.delete(encoder.columns, encoder.owners),
-        )
+        both = pd.concat([source.X, later])
+        labels = Labels.fit(Labels.column(source.y), task.kind == "classification")
+        encoder = Encoder.fit(both)
+        known = labels.transform(Labels.column(source.y))
+        y = torch.cat([known, known.new_zeros(len(later), known.shape[1])])
+        idle = np.delete(encoder.columns, encoder.owners)
         try:
             truth, domains, notes = scorable(target, labels.classes)
         except ValueError as error:
-            domains, notes = {}, [] if target.y is None or target.y.isna().all() else [str(error)]
+            domains = {}
+            notes = [] if target.y is None or target.y.isna().all() else [str(error)]
         for name, rows in list(domains.items()):
             y[len(known) + rows] = labels.transform(
                 truth[rows] if labels.classes is None else labels.classes[truth[rows]]
@@ -141,14 +139,13 @@ def _with_interval(statistic: Any, *sizes: int) -> np.ndarray:
     draws = pd.DataFrame([statistic(*(rng.integers(size, size=size) for size in sizes)) for _ in range(200)])
     return np.c_[np.atleast_1d(statistic(*map(np.arange, sizes))), draws.quantile([0.025, 0.975]).T]
 
-# %% ../../nbs/50_measuring_shift.ipynb #ed6f2694
+# %% ../../nbs/50_measuring_shift.ipynb #bc4b69e3
 def _delta(sides: Sides, one: Stack, other: Stack, rows: np.ndarray) -> tuple[float, float]:
     """The absolute and signed gap. For several classes it is total variation; for a number, in standard deviations."""
     x, predict = sides.take(rows).x, sides.labels.loss.predict
     gaps = predict(one.outputs(x)[0]) - predict(other.outputs(x)[0])
-    return float(gaps.abs().sum(1).mean()) / min(gaps.shape[1], 2), float(gaps.mean()) if gaps.shape[
-        1
-    ] == 1 else np.nan
+    signed = float(gaps.mean()) if gaps.shape[1] == 1 else np.nan
+    return float(gaps.abs().sum(1).mean()) / min(gaps.shape[1], 2), signed
 
 
 def prediction_gaps(sides: Sides, models: dict[str, Stack]) -> pd.DataFrame:
@@ -204,11 +201,12 @@ def fiction_gaps(sides: Sides, models: dict[str, Stack], plans: list[Plan]) -> p
         }
     )
 
-# %% ../../nbs/50_measuring_shift.ipynb #4348012d
+# %% ../../nbs/50_measuring_shift.ipynb #5a17ab2a
 def tell_apart(sides: Sides) -> tuple[np.ndarray, np.ndarray, HistGradientBoostingClassifier]:
     """Each row's π, from a model that didn't see it; the AUROC with its interval; and one of the two models."""
     x = sides.trainer.rows.x.cpu().numpy()
-    is_target, pi = np.arange(len(x)) >= len(sides.source_codes), np.empty(len(x))
+    is_target = np.arange(len(x)) >= len(sides.source_codes)
+    pi = np.empty(len(x))
     for half in (0, 1):
         model = HistGradientBoostingClassifier(
             max_depth=4, max_bins=63, early_stopping=True, random_state=sides.seed
@@ -217,13 +215,14 @@ def tell_apart(sides: Sides) -> tuple[np.ndarray, np.ndarray, HistGradientBoosti
     odds = pi / (1 - pi + 1e-12) * (~is_target).sum() / is_target.sum()  # as if the sides were equally large
     return odds / (1 + odds), _with_interval(lambda rows: auroc(pi[rows], is_target[rows]), len(x))[0], model
 
-# %% ../../nbs/50_measuring_shift.ipynb #dd14de75
+# %% ../../nbs/50_measuring_shift.ipynb #3e1ec6c5
 def decompose(sides: Sides, models: dict[str, Stack], pi: np.ndarray) -> pd.DataFrame:
     """The source model's loss, its rise on the target in two parts, and the rule gap, each with an interval."""
 
     def losses(side: str) -> tuple[np.ndarray, ...]:
         rows = sides.rows(side, test=True)
-        test, weight = sides.take(rows), (pi if side == "source" else 1 - pi)[rows].clip(1e-3)
+        test = sides.take(rows)
+        weight = (pi if side == "source" else 1 - pi)[rows].clip(1e-3)
         ours, theirs = (
             sides.labels.loss(models[key].outputs(test.x)[0], test.y).numpy() for key in ("source", "target")
         )

@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from ..course import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, STYLE
 from ..tables.plots import axes_for, plain
 
-# %% ../../nbs/52_shift_plots.ipynb #8cb81a20
+# %% ../../nbs/52_shift_plots.ipynb #577e90ef
 def _finish(ax: Axes, names: pd.Index, xlabel: str, ylabel: str = "target domain") -> Axes:
     ax.set_yticks(range(len(names)), plain(names))
     ax.set(xlabel=xlabel, ylabel=ylabel, ylim=(len(names) - 0.5, -0.5))
@@ -60,10 +60,8 @@ def plot_shap(points: pd.DataFrame, model: str, ax: Axes | None = None) -> Axes:
     """Figure 5, for the "source" or "target" model: a dot per row, lighter where the column's value is higher."""
     ax, points = axes_for(ax, 11), points[points["model"] == model]
     places, names = pd.factorize(points["column"])
-    places, graded = (
-        places + np.random.default_rng(0).uniform(-0.28, 0.28, len(places)),
-        points["rank"].notna(),
-    )
+    places = places + np.random.default_rng(0).uniform(-0.28, 0.28, len(places))
+    graded = points["rank"].notna()
     ax.axvline(0, color="k", lw=0.8)
     ax.scatter(points["shap"][~graded], places[~graded], 6, GREY, marker="x", linewidths=0.5)
     ax.scatter(

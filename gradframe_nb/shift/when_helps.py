@@ -29,7 +29,8 @@ from ..tables.scoring import scorable, score, score_predictions
 from ..tables.simulated import simulated_task
 from ..tables.tasks import Part, Task
 
-# %% ../../nbs/57_when_helps.ipynb #1e633613
+# %% ../../nbs/57_when_helps.ipynb #2753f64c
+_SMALL: dict[str, Callable[[], Task]] = {"small": partial(simulated_task, 800, features=12)}
 _RECENT = [Plan(None, recency=recency) for recency in (1, 0.3, 0.1)]
 _TASKS: dict[str, Callable[[], Task]] = {name: partial(load_task, name) for name in CLASSIFICATION_TASKS} | {
     f"simulated {path}": partial(simulated_task, concept=1, features=30, path=path)
@@ -97,9 +98,7 @@ def headline(size: str = "full", **jobs: Any) -> dict[str, pd.DataFrame]:
     """The estimators with nothing set, each seed with its own search, beside default boosting."""
     tasks = _TASKS | {"bike_time": partial(load_task, "bike_time")}
     results, seeds = {}, range(1 if is_small(size) else 3)
-    for name, make in (
-        {"small": partial(simulated_task, 800, features=12)} if is_small(size) else tasks
-    ).items():
+    for name, make in (_SMALL if is_small(size) else tasks).items():
         task = make()
         runs = run_jobs(_headline_run, task, [(seed,) for seed in seeds], **jobs)
         classes = np.unique(np.asarray(task.source.y)) if task.kind == "classification" else None
@@ -112,7 +111,7 @@ def headline(size: str = "full", **jobs: Any) -> dict[str, pd.DataFrame]:
         ]
     return as_tables("headline", results)
 
-# %% ../../nbs/57_when_helps.ipynb #3c94390b
+# %% ../../nbs/57_when_helps.ipynb #9a6de3d6
 _ONE = Recipe(hidden=(64, 32), members=1, epochs=12)
 _PAPER, _CAPPED = Recipe.named("paper"), Ascent(radius=2)
 _LATEST = Plan((0, 3), "latest", Ascent(radius=1.5))
@@ -147,15 +146,14 @@ def _mean_auroc(task: Task, predicted: np.ndarray) -> float:
 
 def _forced(task: Task, recipe: Recipe, plan: Plan, seeds: list[int]) -> list[float]:
     source = Source.of(task.source.X, task.source.y, task.source.groups, True, recipe.holdout)
-    models, x = (
-        Learner(source, recipe).fit(GRADFrame(), plan, seeds)[0],
-        encode(source.encoder, task.target.X),
-    )
+    models = Learner(source, recipe).fit(GRADFrame(), plan, seeds)[0]
+    x = encode(source.encoder, task.target.X)
     return [_mean_auroc(task, source.labels.predictions(model.outputs(x))) for model in models]
 
 
 def _thinned(task: Task, most: int) -> Task:
-    rows, source = slice(None, None, -(-len(task.source.X) // most)), task.source
+    rows = slice(None, None, -(-len(task.source.X) // most))
+    source = task.source
     return replace(
         task, source=Part(source.X[rows], None if source.y is None else source.y[rows], source.groups[rows])
     )
@@ -164,8 +162,9 @@ def _thinned(task: Task, most: int) -> Task:
 def ablation(size: str = "full", **jobs: Any) -> pd.DataFrame:
     """ERM as the recipe grows; and each kind of fictitious row, forced on one network and its linear model."""
     small, records = is_small(size), []
-    for name, make in ({"small": partial(simulated_task, 800, features=12)} if small else _TASKS).items():
-        task, recipes = make(), {step: (recipe, Plan(None), [0]) for step, recipe in _RECIPES.items()}
+    for name, make in (_SMALL if small else _TASKS).items():
+        task = make()
+        recipes = {step: (recipe, Plan(None), [0]) for step, recipe in _RECIPES.items()}
         variants = {
             step: (*variant, [0, 1]) for step, variant in list(_VARIANTS.items())[: 1 if small else None]
         }

@@ -59,7 +59,7 @@ def _features(early: pd.DataFrame, sums: Sequence[str], window: int) -> pd.DataF
         )
     return table
 
-# %% ../../nbs/32_churn.ipynb #70bc2ab3
+# %% ../../nbs/32_churn.ipynb #236bc911
 def churn_table(
     log: pd.DataFrame,
     customer: str,
@@ -85,10 +85,8 @@ def churn_table(
     """
     if window < 1 or horizon < 1:
         raise ValueError("window and horizon are numbers of days, and must be at least 1.")
-    log, sums = (
-        log.reset_index(drop=True),
-        {role: name for role, name in [("amount", amount), ("quantity", quantity)] if name},
-    )
+    log = log.reset_index(drop=True)
+    sums = {role: name for role, name in [("amount", amount), ("quantity", quantity)] if name}
     every = _events(log, customer, date, sums)
     last_day = (every["time"].max() if end is None else pd.Timestamp(end).tz_localize(None)).normalize()
     events = (

@@ -72,7 +72,7 @@ def _name(given: Any) -> str:
     model = given[0] if isinstance(given, tuple) else given
     return model.lower() if isinstance(model, str) else type(model).__name__
 
-# %% ../../nbs/43_compare.ipynb #9a481d4a
+# %% ../../nbs/43_compare.ipynb #7f0551ce
 def _sklearn_predictions(
     model: BaseEstimator, source: Source, rows: Rows, codes: np.ndarray, x: Tensor, seed: int
 ) -> np.ndarray:
@@ -107,10 +107,13 @@ def _tune(shared: tuple[Learner, Tensor], entrant: _Entrant) -> Any:
     learner, cpu = shared[0], torch.device("cpu")
     if isinstance(entrant.model, Method) or len(entrant.candidates) < 2:
         return learner.tune(entrant.model, entrant.candidates)[0]
-    (rows, folds), source, totals = learner.rehearsal(), learner.source, np.zeros(len(entrant.candidates))
+    rows, folds = learner.rehearsal()
+    source = learner.source
+    totals = np.zeros(len(entrant.candidates))
     for fold in folds:
         parts = [fold.split.rows(k) for k in range(len(fold.split.train))]
-        train, test = rows.take(np.concatenate(parts), cpu), rows.take(fold.test, cpu)
+        train = rows.take(np.concatenate(parts), cpu)
+        test = rows.take(fold.test, cpu)
         codes = np.repeat(range(len(parts)), [len(part) for part in parts])
         for k, setting in enumerate(entrant.candidates if np.ptp(_truth(source, train)) else []):
             predicted = _sklearn_predictions(
@@ -133,7 +136,7 @@ def _predict(shared: tuple[Learner, Tensor], model: Any, setting: Any, seeds: li
         [_sklearn_predictions(model, source, source.rows, source.domains.codes, x, seed) for seed in seeds]
     )
 
-# %% ../../nbs/43_compare.ipynb #9d4624bc
+# %% ../../nbs/43_compare.ipynb #f1c9381b
 def compare(
     task: Task,
     methods: Sequence | Mapping[str, Any] = ("gradframe", "erm", "boosting"),
@@ -158,7 +161,8 @@ def compare(
     cache : a folder in which finished runs are kept, so that an interrupted comparison resumes.
     recipe, validation, network, device, n_jobs : as for the estimators.
     """
-    recipe, seeds = Recipe.named(recipe), list(range(seeds) if isinstance(seeds, int) else seeds)
+    recipe = Recipe.named(recipe)
+    seeds = list(range(seeds) if isinstance(seeds, int) else seeds)
     methods = [methods] if isinstance(methods, str) else methods
     given = dict(methods) if isinstance(methods, Mapping) else {_name(method): method for method in methods}
     if not given or len(given) < len(methods) or not seeds or len(set(seeds)) < len(seeds):
@@ -172,10 +176,8 @@ def compare(
     )
     scorable(task.target, source.labels.classes)
     learner = Learner(source, recipe, validation, network, device=device)
-    entrants, shared = (
-        [_entrant(method, learner) for method in given.values()],
-        (learner, encode(source.encoder, task.target.X)),
-    )
+    entrants = [_entrant(method, learner) for method in given.values()]
+    shared = (learner, encode(source.encoder, task.target.X))
 
     options: dict = {"n_jobs": n_jobs, "cache": cache, "progress": progress}
     settings = run_jobs(_tune, shared, [(entrant,) for entrant in entrants], **options)

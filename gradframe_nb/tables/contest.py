@@ -19,22 +19,8 @@ from .recipes import Recipe
 from .scoring import Comparison
 from .simulated import simulated_task
 
-# %% ../../nbs/44_tables.ipynb #931f5b74
-_BASELINES = [
-    "erm",
-    "mldg",
-    "metareg",
-    "pgrad",
-    "rdm",
-    "iga",
-    "irm",
-    "groupdro",
-    "mixup",
-    "ada",
-    "eqrm",
-    "rsc",
-    "sd",
-]
+# %% ../../nbs/44_tables.ipynb #2a72c27c
+_BASELINES = "erm mldg metareg pgrad rdm iga irm groupdro mixup ada eqrm rsc sd".split()  # noqa: SIM905
 
 
 def as_tables(study: str, results: Mapping[str, Comparison]) -> dict[str, pd.DataFrame]:
@@ -59,19 +45,9 @@ def contest(size: str = "full", **jobs: Any) -> dict[str, pd.DataFrame]:
     """GRADFrame, the 13 baselines and two scikit-learn models, by the paper's recipe."""
     if is_small(size):
         quick = replace(Recipe.named("paper"), epochs=1)
-        return as_tables(
-            "contest",
-            {
-                "simulated": compare(
-                    simulated_task(1500, features=12), ["erm", "sd", "gradframe"], 2, recipe=quick
-                )
-            },
-        )
+        result = compare(simulated_task(1500, features=12), ["erm", "sd", "gradframe"], 2, recipe=quick)
+        return as_tables("contest", {"simulated": result})
     methods = [*_BASELINES, "linear", "boosting", "gradframe"]
-    return as_tables(
-        "contest",
-        {
-            name: compare(load_task(name), methods, 10, recipe="paper", **jobs)
-            for name in CLASSIFICATION_TASKS
-        },
-    )
+    tasks = map(load_task, CLASSIFICATION_TASKS)
+    results = {task.name: compare(task, methods, 10, recipe="paper", **jobs) for task in tasks}
+    return as_tables("contest", results)

@@ -17,7 +17,7 @@ from .churn import churn_table
 from .downloads import FILES, locate
 from .tasks import Task, make_task, select
 
-# %% ../../nbs/35_datasets.ipynb #0d5dace8
+# %% ../../nbs/35_datasets.ipynb #097b8c24
 def read_public(name: str, columns: list[str], **options: Any) -> pd.DataFrame:
     """One of the public tables, checked by its number of rows and by having `columns`."""
     path = locate(name)
@@ -46,10 +46,11 @@ def _cdnow_time() -> Task:
     )
     names = [f"weeks {week}–{week + 1}" for week in range(0, 8, 2)], [f"week {week}" for week in range(8, 12)]
     week = (table.pop("first_purchase") - pd.Timestamp("1997-01-01")).dt.days // 7
-    y, groups = table.pop("churn"), week.map(dict(enumerate([*np.repeat(names[0], 2), *names[1]])))
+    y = table.pop("churn")
+    groups = week.map(dict(enumerate([*np.repeat(names[0], 2), *names[1]])))
     return _task("cdnow_time", table, y, groups, *names)
 
-# %% ../../nbs/35_datasets.ipynb #ecca652d
+# %% ../../nbs/35_datasets.ipynb #a09d4f0d
 def _hotel(name: str) -> Task:
     table = read_public("hotel_bookings.csv.gz", ["is_canceled", "country", "agent", "company"])
     month = pd.to_datetime(
@@ -63,7 +64,8 @@ def _hotel(name: str) -> Task:
         "required_car_parking_spaces",
     ]
     X = table.drop(columns=[*late, *table.filter(like="arrival_date"), "country", "is_canceled"])
-    X, y = X.assign(agent=X["agent"].astype("category"), company=X["company"].notna()), table["is_canceled"]
+    X = X.assign(agent=X["agent"].astype("category"), company=X["company"].notna())
+    y = table["is_canceled"]
     if name == "hotel_space":
         return _task(
             name,
@@ -81,7 +83,8 @@ def _hotel(name: str) -> Task:
 
 def _cell2cell_space() -> Task:
     table = read_public("cell2celltrain.csv.gz", ["Churn", "ServiceArea", "CustomerID"])
-    X, area = table.drop(columns=["Churn", "ServiceArea", "CustomerID"]), table["ServiceArea"].str[:3]
+    X = table.drop(columns=["Churn", "ServiceArea", "CustomerID"])
+    area = table["ServiceArea"].str[:3]
     return _task(
         "cell2cell_space",
         X,

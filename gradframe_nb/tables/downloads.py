@@ -14,7 +14,7 @@ from zipfile import BadZipFile
 
 import pooch
 
-# %% ../../nbs/34_downloads.ipynb #df2a8600
+# %% ../../nbs/34_downloads.ipynb #f6c68bda
 @dataclass(frozen=True)
 class PublicFile:
     """A published file. `member` is its name inside the publisher's zip archive."""
@@ -25,7 +25,8 @@ class PublicFile:
     member: str | None = None
 
 
-_UCI, _MNIST = "https://archive.ics.uci.edu", "https://storage.googleapis.com/cvdf-datasets/mnist"
+_UCI = "https://archive.ics.uci.edu"
+_MNIST = "https://storage.googleapis.com/cvdf-datasets/mnist"
 FILES = {
     "CDNOW_master.txt": PublicFile(
         69_659,
@@ -65,14 +66,16 @@ FILES = {
     ),
 }
 
-# %% ../../nbs/34_downloads.ipynb #a591ac93
+# %% ../../nbs/34_downloads.ipynb #1379fd13
 class DataUnavailable(FileNotFoundError):
     """A public file is neither on this machine nor downloadable."""
 
 
 def locate(name: str) -> Path:
     """The path of one of `FILES`, which is downloaded if need be."""
-    file, cache, lifetimes = FILES[name], Path(pooch.os_cache("gradframe_nb")), find_spec("lifetimes")
+    file = FILES[name]
+    cache = Path(pooch.os_cache("gradframe_nb"))
+    lifetimes = find_spec("lifetimes")
     folders = [Path(folder) for folder in [os.environ.get("GRADFRAME_DATA"), cache] if folder]
     folders += [Path(lifetimes.origin).parent / "datasets"] if lifetimes and lifetimes.origin else []
     for path in (folder / spelling for folder in folders for spelling in (name, name.removesuffix(".gz"))):

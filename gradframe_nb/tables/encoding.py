@@ -22,7 +22,7 @@ from torch import Tensor
 from ..baselines.methods import suggestion
 from ..method.losses import BINARY, MULTICLASS, SQUARED, Loss
 
-# %% ../../nbs/31_encoding.ipynb #83289748
+# %% ../../nbs/31_encoding.ipynb #b8cfca79
 _MAX_CATEGORIES, _SAMPLE_ROWS, _CLIP = 64, 50_000, 20
 
 
@@ -69,11 +69,8 @@ def _kind(column: pd.Series) -> str:
     if inferred == "categorical":
         return "category"
     texts = pd.Series(_keys(column)[1]).loc[lambda keys: keys != ""]
-    return (
-        "number"
-        if len(texts) > _MAX_CATEGORIES and pd.to_numeric(texts, errors="coerce").notna().all()
-        else "category"
-    )
+    many_numbers = len(texts) > _MAX_CATEGORIES and pd.to_numeric(texts, errors="coerce").notna().all()
+    return "number" if many_numbers else "category"
 
 
 def _as_numbers(column: pd.Series, is_date: bool) -> np.ndarray:
@@ -119,7 +116,7 @@ def _common_values(column: pd.Series) -> list[str]:
         )
     return common if len(encoder.categories_[0]) > 1 else []
 
-# %% ../../nbs/31_encoding.ipynb #1b59a81f
+# %% ../../nbs/31_encoding.ipynb #c95a0913
 @dataclass
 class Encoder:
     """Turns a table into float32 features. Columns are referred to by their position in `columns`."""
@@ -145,14 +142,17 @@ class Encoder:
         numeric = np.flatnonzero(kinds != "category")
         block = _number_block(sample.iloc[:, numeric], kinds[numeric] == "date")
         distinct = np.array([len(np.unique(values)) for values in block.T], dtype=int)  # NaN counts once
-        numeric, block, distinct = numeric[distinct > 1], block[:, distinct > 1], distinct[distinct > 1]
+        numeric = numeric[distinct > 1]
+        block = block[:, distinct > 1]
+        distinct = distinct[distinct > 1]
         flagged, statistics = np.isnan(block).any(0), [np.zeros(0)] * 3
         if len(numeric):
             imputer = SimpleImputer(strategy="median", copy=False).fit(block)
             scaler = StandardScaler().fit(imputer.transform(block))
             statistics = [imputer.statistics_, scaler.mean_, scaler.scale_]
         categories = {int(k): _common_values(sample.iloc[:, k]) for k in np.flatnonzero(kinds == "category")}
-        names, named = [str(name) for name in frame], all(isinstance(name, str) for name in frame)
+        names = [str(name) for name in frame]
+        named = all(isinstance(name, str) for name in frame)
         median, mean, scale = statistics
         used = {k: values for k, values in categories.items() if values}
         return cls(
@@ -197,10 +197,8 @@ class Encoder:
             raise ValueError(
                 f"X has {frame.shape[1]} features, but {reader} is expecting {len(self.columns)} features as input."
             )
-        out, at = (
-            np.zeros((len(frame), max(len(self.owners), 1)), np.float32),
-            len(self.numeric) + self.flagged.sum(),
-        )
+        out = np.zeros((len(frame), max(len(self.owners), 1)), np.float32)
+        at = len(self.numeric) + self.flagged.sum()
         numeric = self.positions(frame, self.numeric)
         for start in range(0, len(frame), 8192):
             block = _number_block(frame.iloc[start : start + 8192].iloc[:, numeric], self.is_date)

@@ -27,7 +27,7 @@ from .encoding import Labels, as_frame
 from .recipes import Learner, Recipe, Source, encode
 from .saving import read_archive, storable, write_archive
 
-# %% ../../nbs/39_estimators.ipynb #495eb9da
+# %% ../../nbs/39_estimators.ipynb #13965267
 _SETTINGS = """
     recipe : "default", "paper" or a `Recipe`.
     validation : "forward", "leave-one-out" or "pooled". "auto" is forward if `groups` is ordered (numbers, dates or
@@ -71,7 +71,9 @@ class Tuned(BaseEstimator):
         method, candidates = self._choices(learner)
         knob, found = learner.tune(method, candidates, seed, self.n_jobs)
         self.search_ = None if found is None else found.table(source.domains.names)
-        self.domains_, self._encoder, self._labels = source.domains.names, source.encoder, source.labels
+        self.domains_ = source.domains.names
+        self._encoder = source.encoder
+        self._labels = source.labels
         self.n_features_in_ = (
             source.rows.x.shape[1] if source.encoder is None else len(source.encoder.columns)
         )
@@ -166,7 +168,7 @@ class _Regressor(RegressorMixin, _Model):
         """The predicted number for each row."""
         return self._predictions(X)
 
-# %% ../../nbs/39_estimators.ipynb #3ed9cdfb
+# %% ../../nbs/39_estimators.ipynb #481d60b6
 _GRADFRAME_SETTINGS = """
 
     Parameters
@@ -225,18 +227,18 @@ class MakesFiction(Tuned):
         self, source: Source, plan: Plan, fiction: Fiction | None, X: Any, most: int
     ) -> np.ndarray:
         """Set the learned attributes. Returns the row that each of `fictitious_` came from."""
-        self.plan_, self.gamma_, self.fictitious_, self.moves_, self.terms_ = (
-            plan,
-            plan.gamma,
-            None,
-            None,
-            None,
-        )
+        self.plan_ = plan
+        self.gamma_ = plan.gamma
+        self.fictitious_ = None
+        self.moves_ = None
+        self.terms_ = None
         if fiction is None:
             return np.zeros(0, int)
-        self.moves_, self.terms_ = pd.DataFrame({"distance": fiction.distance}).describe(), fiction.terms
+        self.moves_ = pd.DataFrame({"distance": fiction.distance}).describe()
+        self.terms_ = fiction.terms
         kept = np.argsort(fiction.origin, kind="stable")[:: -(-len(fiction.origin) // most)]
-        origin, moved = fiction.origin[kept], fiction.x[torch.as_tensor(kept)].cpu()
+        origin = fiction.origin[kept]
+        moved = fiction.x[torch.as_tensor(kept)].cpu()
         if source.encoder is not None:
             self.fictitious_ = source.encoder.shifted(
                 as_frame(X).iloc[origin], moved - source.rows.x[origin].cpu()
@@ -274,7 +276,7 @@ class GRADFrameClassifier(_GRADFrameModel, _Classifier):
 class GRADFrameRegressor(_GRADFrameModel, _Regressor):
     __doc__ = f"A regressor trained on real and worst-case fictitious rows.{_GRADFRAME_SETTINGS}{_SETTINGS}{_GRADFRAME_LEARNED}"
 
-# %% ../../nbs/39_estimators.ipynb #a8f57d8e
+# %% ../../nbs/39_estimators.ipynb #089feba7
 _METHOD_SETTINGS = """
 
     Parameters
@@ -301,9 +303,8 @@ class _AnyMethod(_Model):
             )
         if not all(isinstance(value, int | float) and value >= 0 for value in strengths):
             raise ValueError(f"strength must be 'auto', or numbers of at least 0, not {self.strength!r}.")
-        return method, [
-            replace(method, strength=value).strength for value in strengths
-        ]  # the method checks its range
+        # Building the method with each strength lets it check its own range.
+        return method, [replace(method, strength=value).strength for value in strengths]
 
     def _record(self, learner: Learner, knob: Any, fiction: Fiction | None, X: Any) -> None:
         method = get_method(self.method)

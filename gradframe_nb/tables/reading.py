@@ -21,17 +21,14 @@ import numpy as np
 import pandas as pd
 from pyarrow import ArrowException
 
-# %% ../../nbs/30_reading.ipynb #24f06db1
+# %% ../../nbs/30_reading.ipynb #1593cddf
 _MOST_BYTES = 500_000_000
 
 
 def _text_cells(path: Path, encoding: str) -> tuple[pd.DataFrame, str]:
     with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding=encoding) as file:
-        text = (
-            ""
-            if (too_big := path.stat().st_size > _MOST_BYTES)
-            else file.read(_MOST_BYTES + 1).removeprefix("\ufeff")
-        )
+        too_big = path.stat().st_size > _MOST_BYTES
+        text = "" if too_big else file.read(_MOST_BYTES + 1).removeprefix("\ufeff")
     if too_big or len(text) > _MOST_BYTES:
         raise ValueError(f"{path.name} is over the limit of 500 MB of text. Save it as Parquet.")
     with TemporaryDirectory() as folder, duckdb.connect() as database:

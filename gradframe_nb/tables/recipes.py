@@ -24,7 +24,7 @@ from ..method.training import Method, Schedule, Stack, Trainer, warn_of_failures
 from ..method.tuning import Fold, Search, make_folds, search
 from .encoding import Encoder, Labels, as_frame, find_column
 
-# %% ../../nbs/37_recipes.ipynb #2b18121b
+# %% ../../nbs/37_recipes.ipynb #4c5539df
 @dataclass(frozen=True)
 class Recipe:
     """The network and its training, whatever the method.
@@ -63,17 +63,8 @@ class Recipe:
     cautious: bool = True
 
     def __post_init__(self) -> None:
-        if (
-            min(
-                self.members,
-                1 if self.epochs is None else self.epochs,
-                self.patience,
-                self.batch_size,
-                self.z_layer,
-                *self.hidden,
-            )
-            < 1
-        ):
+        counts = [self.members, self.patience, self.batch_size, self.z_layer, *self.hidden]
+        if min(counts) < 1 or (self.epochs is not None and self.epochs < 1):
             raise ValueError(
                 "A recipe's members, epochs, patience, batch_size, z_layer and layer sizes must be at least 1."
             )
@@ -115,7 +106,7 @@ class Recipe:
             **{name: getattr(self, name) for name in shared},
         )
 
-# %% ../../nbs/37_recipes.ipynb #cd24a709
+# %% ../../nbs/37_recipes.ipynb #b667dc9d
 def _row_weights(weights: Any) -> Tensor | None:
     if weights is None:
         return None
@@ -140,7 +131,9 @@ class Source:
         cls, X: Any, y: Any, groups: Any, classifies: bool, holdout: float, seed: int = 0, weights: Any = None
     ) -> "Source":
         is_table = getattr(X, "ndim", 2) <= 2
-        X, y, weight = as_frame(X) if is_table else X, Labels.column(y), _row_weights(weights)
+        X = as_frame(X) if is_table else X
+        y = Labels.column(y)
+        weight = _row_weights(weights)
         if len(X) < 2:
             raise ValueError(f"X has {len(X)} samples, and at least 2 are needed.")
         domains = Domains.of(np.arange(len(X)) * min(4, len(X)) // len(X) if groups is None else groups)
@@ -181,7 +174,7 @@ class Ensemble:
             [share * stack.outputs(x).mean(0) for stack, share in zip(self.stacks, self.shares)]
         ).sum(0)
 
-# %% ../../nbs/37_recipes.ipynb #594b875a
+# %% ../../nbs/37_recipes.ipynb #e9c134c3
 _SEARCH_ROWS, _MAX_RAMPS = 20_000, 1024
 _TOWARD_LATEST = Plan((0, 3), "latest", Ascent(radius=1.5))
 _ORDERED_PLANS = (Plan(None), Plan(None, recency=0.3), _TOWARD_LATEST, replace(_TOWARD_LATEST, recency=0.3))
@@ -223,13 +216,8 @@ class Learner:
             raise ValueError("X has more than two axes. Flatten it, or give a network that reads it.")
         ramps = None
         if recipe.bins:
-            bins = int(
-                np.clip(
-                    _MAX_RAMPS // max(self.source.encoder.continuous.sum(), 1),
-                    min(2, recipe.bins),
-                    recipe.bins,
-                )
-            )
+            affordable = _MAX_RAMPS // max(int(self.source.encoder.continuous.sum()), 1)
+            bins = min(recipe.bins, max(affordable, 2))
             train = np.concatenate(self.source.split.train)
             ramps = Ramps.at_quantiles(rows.x[train[:: -(-len(train) // _SEARCH_ROWS)]].cpu().numpy(), bins)
         return MLP(inputs, outputs, tuple(recipe.hidden), recipe.z_layer, recipe.dropout, ramps)
@@ -297,15 +285,15 @@ class Learner:
             return next(iter(candidates), None), None
         rows, folds = self.rehearsal()
         found = search(self.trainer(rows), self.adapted(method, len(rows.x)), candidates, folds, seed, n_jobs)
-        return found.cautious() if isinstance(
-            method, GRADFrame
-        ) and self.recipe.cautious else found.best(), found
+        cautious = isinstance(method, GRADFrame) and self.recipe.cautious
+        return found.cautious() if cautious else found.best(), found
 
     def fit(
         self, method: Method, knob: Any, seeds: Sequence[int]
     ) -> tuple[list[Ensemble], list[Fiction | None]]:
         """An ensemble for each seed, and its fictitious rows."""
-        method, count = self.adapted(method, len(self.source.rows.x)), self.recipe.members
+        method = self.adapted(method, len(self.source.rows.x))
+        count = self.recipe.members
         runs = [
             Run(self.source.split, seed + 100_003 * m, knob, family=seed)
             for seed in seeds
@@ -328,10 +316,8 @@ class Learner:
 
     def _blend(self, members: Stack, line: Stack) -> Ensemble:
         """A linear model is cheap insurance, except on a table whose signal is mostly in interactions."""
-        held_out, share = (
-            self.source.rows.take(np.concatenate(self.source.split.valid), members.weights.device),
-            self.recipe.linear,
-        )
+        held_out = self.source.rows.take(np.concatenate(self.source.split.valid), members.weights.device)
+        share = self.recipe.linear
         if len(held_out.x):
             curved, straight = (stack.outputs(held_out.x).mean(0) for stack in (members, line))
             loss = self.source.labels.loss
@@ -345,10 +331,8 @@ class Learner:
 
 
 def _checked(module: nn.Module | Callable[[], nn.Module], rows: Rows) -> ModuleNetwork:
-    network, shape = (
-        ModuleNetwork(module),
-        f"map rows of shape {tuple(rows.x.shape[1:])} to {rows.y.shape[1]} outputs",
-    )
+    network = ModuleNetwork(module)
+    shape = f"map rows of shape {tuple(rows.x.shape[1:])} to {rows.y.shape[1]} outputs"
     try:
         outputs = network(network.initial(0)[None], rows.x[None, :2].cpu())[0]
     except RuntimeError as error:

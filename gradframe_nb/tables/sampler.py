@@ -19,7 +19,7 @@ from .estimators import MakesFiction
 from .recipes import Learner
 from .tasks import label_kind
 
-# %% ../../nbs/40_sampler.ipynb #553bb85e
+# %% ../../nbs/40_sampler.ipynb #bce1c3f8
 @dataclass(repr=False, eq=False)
 class GRADFrameSampler(MakesFiction):
     """Adds fictitious rows to a table. It takes `GRADFrameClassifier`'s settings, and `kind` as in `make_task`.
@@ -32,9 +32,8 @@ class GRADFrameSampler(MakesFiction):
     kind: str = "auto"
 
     def _choices(self, learner: Learner) -> tuple[Method, list]:
-        learner.recipe = replace(
-            learner.recipe, move_categories=False
-        )  # a moved one-hot column is no category
+        # A one-hot column that has moved is no category, and couldn't be handed back.
+        learner.recipe = replace(learner.recipe, move_categories=False)
         method, plans = super()._choices(learner)
         if isinstance(self.gamma, str):
             return method, [plan for plan in plans if plan.recency == 1]

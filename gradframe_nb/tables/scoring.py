@@ -21,7 +21,7 @@ from ..method.domains import Domains
 from ..method.losses import auroc
 from .tasks import Part
 
-# %% ../../nbs/42_scoring.ipynb #078c1930
+# %% ../../nbs/42_scoring.ipynb #80caa392
 class _Probabilities(ClassifierMixin, BaseEstimator):
     def __init__(self, classes: np.ndarray) -> None:
         self.classes = self.classes_ = classes
@@ -66,7 +66,9 @@ def scorable(target: Part, classes: np.ndarray | None) -> tuple[np.ndarray, dict
         if classes is None
         else pd.Index(classes).get_indexer(target.y)
     )
-    known, domains, notes = np.isfinite(truth) if classes is None else truth >= 0, {}, []
+    known = np.isfinite(truth) if classes is None else truth >= 0
+    domains = {}
+    notes = []
     if not known.all():
         notes.append(
             f"Left out {(~known).sum():,} target rows whose label is missing, or was never seen in the source."
@@ -194,7 +196,7 @@ class Comparison:
     def _repr_html_(self) -> str:
         return self.table().to_html(border=0) + f"<p>{escape(' '.join([self.verdict(), *self.notes]))}</p>"
 
-# %% ../../nbs/42_scoring.ipynb #739eccec
+# %% ../../nbs/42_scoring.ipynb #006e44f3
 _DRAWS = 200
 
 
@@ -206,7 +208,9 @@ def score_predictions(
     seeds: Any = None,
 ) -> Comparison:
     """Score each method's predictions `[seeds, rows, ...]` on each domain of `target`."""
-    (truth, domains, notes), records, draws = scorable(target, classes), [], {}
+    truth, domains, notes = scorable(target, classes)
+    records = []
+    draws = {}
     for method, stack in predictions.items():
         scores = np.array(
             [[score(one[rows], truth[rows], scoring) for rows in domains.values()] for one in stack]
@@ -217,7 +221,9 @@ def score_predictions(
                     {"method": method, "seed": seed, "domain": domain, "score": value}
                     | _calibration(one[rows], truth[rows])
                 )
-        good, rng, shifts = np.flatnonzero(np.isfinite(scores).all(1)), np.random.default_rng(0), []
+        good = np.flatnonzero(np.isfinite(scores).all(1))
+        rng = np.random.default_rng(0)
+        shifts = []
         if len(good) < len(stack):
             notes.append(
                 f"{len(stack) - len(good)} of {len(stack)} runs of {method} turned NaN, and are left out."

@@ -13,21 +13,20 @@ import pandas as pd
 
 from .tasks import Task, make_task
 
-# %% ../../nbs/36_simulated_churn.ipynb #8843120c
+# %% ../../nbs/36_simulated_churn.ipynb #348f82ec
 _FAMILIES = ("demographics", "transactions", "choice", "messaging", "channel", "engagement", "satisfaction")
 _MONTHS = pd.date_range("2012-01", "2012-09", freq="MS").append(
     pd.date_range("2013-09", "2014-02", freq="MS")
 )
 _STABLE = np.array([0.6, -0.5, 0.45, -0.4, 0.3, -0.3, 0.2, 0.2])
-FLIPPING, DRIFTING = (
-    "messaging_email_discount",
-    ("transactions_basket", "channel_paid_search", "engagement_visits"),
-)
+FLIPPING = "messaging_email_discount"
+DRIFTING = ("transactions_basket", "channel_paid_search", "engagement_visits")
 
 
 def _features(n: int, width: int, rng: np.random.Generator) -> tuple[np.ndarray, list[str]]:
     """Twelve features that matter, then amounts, counts and flags that share a hidden factor within each family."""
-    x, factors = np.empty((n, width), np.float32, order="F"), rng.standard_normal((7, n), np.float32)
+    x = np.empty((n, width), np.float32, order="F")
+    factors = rng.standard_normal((7, n), np.float32)
     for k in range(width):
         values = rng.standard_normal(n, np.float32)
         if k >= 12:
@@ -40,13 +39,8 @@ def _features(n: int, width: int, rng: np.random.Generator) -> tuple[np.ndarray,
 def _positions(step: np.ndarray, steps: int, path: str, regimes: int | None) -> np.ndarray:
     """t for customers at each step. Steps from `steps` on are the target."""
     count = regimes or steps
-    regime = (
-        count
-        - 1
-        - np.concatenate([np.full(len(run), k) for k, run in enumerate(np.array_split(range(steps), count))])[
-            ::-1
-        ]
-    )
+    lengths = [len(run) for run in np.array_split(range(steps), count)]
+    regime = np.repeat(range(count), lengths[::-1])  # the later regimes take what is left over
     source = regime[step.clip(max=steps - 1)] / max(count - 1, 1) * (path != "sudden")
     return np.where(step < steps, source, 0.5 if path == "reversal" else 4 / 3)
 
@@ -81,7 +75,8 @@ def simulate_churn(
     month = rng.choice(15, n, p=np.r_[np.full(9, 0.75 / 9), np.full(6, 0.25 / 6)])
     income = np.sort(rng.lognormal(11, 0.25, 3000))[rng.integers(0, 3000, n)]
     step = month if by == "month" else 9 - np.searchsorted(np.quantile(income, np.arange(1, 10) / 10), income)
-    t, (x, names) = _positions(step, steps, path, regimes), _features(n, features, rng)
+    t = _positions(step, steps, path, regimes)
+    x, names = _features(n, features, rng)
     x[:, 4:12] += (0.5 * covariate * t)[:, None]
     logit = x[:, 4:12] @ _STABLE + 0.4 * np.abs(x[:, 4]) + 0.3 * np.tanh(x[:, 5] * x[:, 6]) - 0.3
     logit += 1.2 * (1 - concept * t) * x[:, 1:4].sum(1) + 0.8 * (1 - 2 * flip * (step >= steps)) * x[:, 0]

@@ -153,7 +153,7 @@ def label_kind(y: pd.Series, kind: str = "auto") -> str:
     is_amount = y.dtype.kind in "fiu" and (y.nunique() > 10 or (y.dropna() % 1 != 0).any())
     return kind if kind != "auto" else "regression" if is_amount else "classification"
 
-# %% ../../nbs/33_tasks.ipynb #7524f322
+# %% ../../nbs/33_tasks.ipynb #abd6da73
 def make_task(
     df: pd.DataFrame,
     label: str,
@@ -191,7 +191,8 @@ def make_task(
     groups, notes = cut_column(df[by], period, quantiles), []
     if len(groups.cat.categories) < 2:
         raise ValueError(f"Column {by!r} gives fewer than two groups, so nothing can be held out.")
-    held_out, ordered = _target_names(groups, target), bool(groups.cat.ordered)
+    held_out = _target_names(groups, target)
+    ordered = bool(groups.cat.ordered)
     in_target = groups.isin(held_out)
     unusable = {f"have no {by!r}": groups.isna(), f"have no {label!r}": df[label].isna() & ~in_target}
     unusable |= {} if gap is None else {"fall in the gap": _too_recent(df[by], in_target, gap)}
