@@ -4,6 +4,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,12 @@ def timed(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
     return min(times), result
 
 
+def duel(ours: Callable[[], Any], theirs: Callable[[], Any], rounds: int) -> list[tuple[float, Any]]:
+    """Both timed by turns, so that a slow spell of the machine falls on both. Each keeps its shortest run."""
+    turns = [(timed(ours, 1), timed(theirs, 1)) for _ in range(rounds)]
+    return [min(runs, key=lambda run: run[0]) for runs in zip(*turns)]
+
+
 def row(work: str, rival: str, ours: float, theirs: float, target: float, **more: Any) -> dict:
     return {
         "work": work,
@@ -65,9 +72,8 @@ def ascent(device: torch.device) -> Iterator[dict]:
     def plain(size: int) -> Tensor:
         return torch.cat([ascend(pair, *chunk, gamma) for chunk in zip(x.split(size), y.split(size))])
 
-    size = min((256, 512, 1024, 2048, 4096, 16384), key=lambda size: timed(lambda: plain(size), 1)[0])
-    theirs, slow = timed(lambda: plain(size))
-    ours, fast = timed(lambda: fast_ascend(pair, x, y, gamma))
+    size = min((256, 512, 1024, 2048, 4096, 16384), key=lambda size: timed(lambda: plain(size), 2)[0])
+    (ours, fast), (theirs, slow) = duel(lambda: fast_ascend(pair, x, y, gamma), lambda: plain(size), 7)
     heights = [float(priced(pair.terms(moved, pair.z(x), y), gamma).mean()) for moved in (fast, slow)]
     work = len(x) * (21 * (128**2 + 4 * sum(a * b for a, b in MLP(368).shapes[1:])) + 2 * 128 * 368)
     check = {"result": heights[0], "rival result": heights[1], "share of peak": work / ours / peak(device)}
@@ -110,8 +116,9 @@ def _plain_loop(trainer: Trainer, run: Run) -> nn.Module:
 
 def _training(width: int, target: float, device: torch.device) -> dict:
     trainer, runs, x, positive = _table(width, device)
-    ours, stack = timed(lambda: trainer.train(ERM(), runs))
-    theirs, modules = timed(lambda: [_plain_loop(trainer, run) for run in runs])
+    (ours, stack), (theirs, modules) = duel(
+        lambda: trainer.train(ERM(), runs), lambda: [_plain_loop(trainer, run) for run in runs], 7
+    )
     sizes = [a * b for a, b in MLP(width).shapes]
     work = len(runs) * STEPS * BATCH * (3 * sum(sizes) - sizes[0])
     check = {
@@ -143,8 +150,10 @@ def methods(device: torch.device) -> Iterator[dict]:
         for run in runs
     ]
     for name, method in list(METHODS.items())[1:]:
-        ours, stack = timed(lambda method=method: trainer.train(method, runs), 2)
-        theirs, singles = timed(lambda method=method: [trainer.train(method, [run]) for run in runs], 1)
+        train = partial(trainer.train, method)
+        (ours, stack), (theirs, singles) = duel(
+            partial(train, runs), lambda train=train: [train([run]) for run in runs], 2
+        )
         check = {
             "result": _mean_auroc(stack.outputs(x), positive),
             "rival result": _mean_auroc([s.outputs(x) for s in singles], positive),
@@ -156,12 +165,12 @@ def search(device: torch.device) -> Iterator[dict]:
     source = simulated_task(10_000, concept=1, features=40).source
     plans = [Plan((a, b), ascent=Ascent(radius=2)) for a in (0.1, 1, 20) for b in (0.05, 1, 10)]
     model = GRADFrameClassifier(plans, recipe=Recipe.named("paper"), device=device, random_state=0)
-    ours, fitted = timed(lambda: model.fit(source.X, source.y, source.groups), 2)
     grid = GridSearchCV(
         model, {"gamma": plans}, scoring="roc_auc", cv=LeaveOneGroupOut(), error_score="raise"
     )
     with sklearn.config_context(enable_metadata_routing=True):
-        theirs, _ = timed(lambda: grid.fit(source.X, source.y, groups=source.groups), 1)
+        fits = [partial(one.fit, source.X, source.y, groups=source.groups) for one in (model, grid)]
+        (ours, fitted), (theirs, _) = duel(fits[0], fits[1], 2)
     check = {"result": fitted.search_["mean"].max(), "rival result": grid.best_score_}
     yield row("a search of 9 prices on 4 folds, and the refit", "GridSearchCV", ours, theirs, 5, **check)
 
@@ -171,7 +180,6 @@ def libraries(device: torch.device) -> Iterator[dict]:
 
     trainer, runs, x, positive = _table(40, torch.device("cpu"))
     train = trainer.rows.take(np.concatenate(runs[0].split.train), trainer.device)  # two passes are 400 steps
-    ours, stack = timed(lambda: trainer.train(ERM(), runs))
 
     def scikit_learn(seed: int) -> np.ndarray:
         with warnings.catch_warnings(action="ignore"):  # it is told to stop before it converges
@@ -186,6 +194,7 @@ def libraries(device: torch.device) -> Iterator[dict]:
             "batch_size": BATCH,
             "train_split": None,
             "verbose": 0,
+            "predict_nonlinearity": None,
         }
         net = NeuralNet(
             as_module(MLP(40), MLP(40).initial(seed)),
@@ -196,7 +205,9 @@ def libraries(device: torch.device) -> Iterator[dict]:
         return net.fit(train.x, train.y).predict(x)
 
     for name, fit in [("scikit-learn's MLPClassifier", scikit_learn), ("skorch", skorch)]:
-        theirs, outputs = timed(lambda fit=fit: [fit(seed) for seed in SEEDS], 2)
+        (ours, stack), (theirs, outputs) = duel(
+            lambda: trainer.train(ERM(), runs), lambda fit=fit: [fit(seed) for seed in SEEDS], 2
+        )
         check = {
             "result": _mean_auroc(stack.outputs(x), positive),
             "rival result": _mean_auroc(outputs, positive),

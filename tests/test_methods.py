@@ -18,7 +18,7 @@ from gradframe_nb.method.ascent import Ascent
 from gradframe_nb.method.batches import Dice, Rows, Run
 from gradframe_nb.method.domains import Split
 from gradframe_nb.method.losses import BINARY, MULTICLASS, SQUARED
-from gradframe_nb.method.networks import MLP, ModuleNetwork
+from gradframe_nb.method.networks import MLP, ModuleNetwork, Ramps
 from gradframe_nb.method.training import ERM, Method, Schedule, Step, Trainer, toy_domains
 
 RNG = np.random.default_rng(0)
@@ -322,3 +322,23 @@ def test_a_nan_run_is_named_and_spoils_no_other(name):
         stack = SMALL.train(METHODS[name], [Run(SPLIT, 7, float("nan")), Run(SPLIT, 1)])
     assert stack.failed.tolist() == [True, False]
     assert torch.allclose(stack.weights[1], SMALL.train(METHODS[name], [Run(SPLIT, 1)]).weights[0], atol=2e-3)
+
+
+class PlainERM(ERM):
+    def objective(self, step):
+        return step.losses().mean((1, 2))
+
+
+@pytest.mark.parametrize("loss, outputs", [(BINARY, 1), (MULTICLASS, 3), (SQUARED, 1)])
+@pytest.mark.parametrize("hidden", [(), (5,), (9, 1, 4)])
+def test_erms_gradient_by_hand_is_autograds(loss, outputs, hidden, monkeypatch):
+    generator, gradients = torch.Generator().manual_seed(0), []
+    x, y = torch.randn(60, 4, generator=generator), torch.randn(60, outputs, generator=generator)
+    rows = Rows(x, y.softmax(1) if outputs > 1 else y.sigmoid(), torch.rand(60, generator=generator))
+    network = MLP(4, outputs, hidden, dropout=0.3, ramps=Ramps.at_quantiles(x.numpy(), 3))
+    follow = Step.follow
+    monkeypatch.setattr(Step, "follow", lambda step, g: (gradients.append(g.clone()), follow(step, g)))
+    runs = [Run(Split.of(np.arange(60) % 2, 0.2, 0), seed) for seed in range(2)]
+    for method in (ERM(), PlainERM()):
+        Trainer(rows, network, loss, Schedule(1, 1, 17, mixup=0.5)).train(method, runs)
+    assert torch.allclose(*gradients, atol=1e-6) and gradients[0].abs().max() > 1e-3

@@ -17,7 +17,7 @@ from ..method.ascent import Ascent
 from ..method.batches import Run
 from ..method.costs import Pair
 from ..method.domains import Split
-from ..method.fast_ascent import fast_ascend
+from ..method.fast_ascent import Party, ascend_together
 from ..method.training import ERM, Method, Stack, Step, Trainer
 
 # %% ../../nbs/21_reweighting.ipynb #292ec3b9
@@ -121,16 +121,17 @@ class ADA(Method):
         stack, longer = trainer.loop(ERM(), runs), list(runs)
         for turn in range(self.rounds):
             origins = [[part[turn :: self.rounds] for part in run.split.train] for run in runs]
-            end = len(trainer.rows.x)
+            end, parties = len(trainer.rows.x), []
             rows = trainer.rows.with_copies(np.concatenate([part for parts in origins for part in parts]))
             for m, (run, weights) in enumerate(zip(longer, stack.weights)):
                 edges = np.cumsum([end, *map(len, origins[m])])
                 new, end = slice(edges[0], edges[-1]), edges[-1]
                 gamma = (self.strength if run.knob is None else run.knob, 0.0)
                 pair = Pair(trainer.network, weights, weights, trainer.loss)
-                rows.x[new] = fast_ascend(pair, rows.x[new], rows.y[new], gamma, self.ascent)
+                parties.append(Party(pair, gamma, rows.x[new], rows.y[new]))
                 train = tuple(np.r_[part, a:b] for part, a, b in zip(run.split.train, edges, edges[1:]))
                 longer[m] = replace(run, split=Split(train, run.split.valid), start=weights)
+            ascend_together(parties, self.ascent)
             trainer = replace(trainer, rows=rows)
             stack = trainer.loop(ERM(), longer)
         return stack

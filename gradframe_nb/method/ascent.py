@@ -19,7 +19,7 @@ class Hill(Protocol):
     """Equation 7's objective as a function of each row's move."""
 
     def __call__(self, move: Tensor) -> tuple[Tensor, Tensor]:
-        """Heights, shaped to broadcast against `move`, and slopes."""
+        """Heights, shaped to broadcast against `move`, and slopes, which the next call may overwrite."""
 
     def length(self, move: Tensor) -> Tensor:
         """How far each row has gone, shaped like the heights."""
@@ -66,8 +66,9 @@ def climb(hill: Hill, move: Tensor, ascent: Ascent) -> Tensor:
     """The move of each row, starting from `move`, which is overwritten."""
     height, slope = hill(move)
     start, size = height, torch.full_like(height, ascent.step_size)
+    slope, trial = slope.clone(), torch.empty_like(move)
     for _ in range(ascent.steps):
-        trial = torch.addcmul(move, slope, size)
+        torch.addcmul(move, slope, size, out=trial)
         if ascent.radius is not None:
             trial *= (ascent.radius / hill.length(trial)).clamp(max=1)
         new_height, new_slope = hill(trial)

@@ -18,7 +18,7 @@ from .ascent import Ascent
 from .batches import Rows, Run
 from .costs import Gamma, Pair, priced
 from .domains import Split
-from .fast_ascent import fast_ascend
+from .fast_ascent import Party, ascend_together
 from .networks import Network
 from .training import ERM, Method, Schedule, Stack, Trainer
 
@@ -134,6 +134,9 @@ def _most_disputed(trainer: Trainer, block: _Block, models: _Models, share: floa
     return block.origin[order[: max(int(share * len(order)), 1)]]
 
 # %% ../../nbs/11_minmax.ipynb #54c45051
+_SAMPLE = 1000
+
+
 @dataclass
 class Fiction:
     """Fictitious rows `x`, the row that each came from, its partner domain and how far it moved."""
@@ -146,28 +149,29 @@ class Fiction:
     surrogate: list[float]  # Equation 6's loss in each round
 
 
-def _move(
-    trainer: Trainer, block: _Block, models: _Models, plan: Plan, movable: Tensor | None
-) -> tuple[Tensor, Tensor]:
-    """Overwrite the block's copies. Returns their distances, and sums `[before and after, terms and objective]`."""
+def _party(trainer: Trainer, block: _Block, models: _Models, plan: Plan) -> Party:
+    """The block's copies, put back where their real rows are."""
     assert plan.gamma is not None
     pair = Pair(trainer.network, models[block.own], models[block.partner], trainer.loss)
-    table = trainer.rows
-    sample = table.take(block.origin[:1000], trainer.device)
-    z, distances = pair.z(sample.x), []
-    gamma = (
-        (plan.gamma[0] / max(float(z.square().sum(1).mean()), 1e-6), plan.gamma[1])
-        if plan.relative
-        else plan.gamma
+    table, copies = trainer.rows, slice(block.first, block.first + len(block.origin))
+    origin = torch.as_tensor(block.origin, device=table.x.device)
+    torch.index_select(table.x[: block.first], 0, origin, out=table.x[copies])
+    gamma1, gamma2 = plan.gamma
+    if plan.relative:
+        z = pair.z(table.x[copies][:_SAMPLE].to(trainer.device))
+        gamma1 /= max(float(z.square().sum(1).mean()), 1e-6)
+    return Party(pair, (gamma1, gamma2), table.x[copies], table.y[copies])
+
+
+def _term_sums(trainer: Trainer, block: _Block, party: Party) -> Tensor:
+    """The three terms and the objective, before and after the move, summed over the block's rows."""
+    real = trainer.rows.take(block.origin[:_SAMPLE], trainer.device)
+    z = party.pair.z(real.x)
+    both = torch.stack(
+        [party.pair.terms(x, z, real.y) for x in (real.x, party.x[:_SAMPLE].to(trainer.device))]
     )
-    for at in range(0, len(block.origin), 2**15):
-        rows = table.take(block.origin[at : at + 2**15], trainer.device)
-        moved = fast_ascend(pair, rows.x, rows.y, gamma, plan.ascent, movable)
-        table.x[block.first + at : block.first + at + len(moved)] = moved
-        distances.append(moved.sub_(rows.x).flatten(1).norm(dim=1))
-    both = [pair.terms(x, z, sample.y) for x in (sample.x, table.take(block.copies[:1000], trainer.device).x)]
-    means = torch.stack([torch.cat([terms.mean(0), priced(terms, gamma).mean()[None]]) for terms in both])
-    return torch.cat(distances), means * len(block.origin)
+    heights = torch.stack([priced(terms, party.gamma) for terms in both])
+    return torch.cat([both, heights[..., None]], dim=2).mean(1) * len(block.origin)
 
 # %% ../../nbs/11_minmax.ipynb #ea202a7a
 def _with_copies(split: Split, blocks: list[_Block]) -> Split:
@@ -184,7 +188,9 @@ def _min_max(
     origin = np.concatenate([block.origin for block in blocks])
     surrogate = []
     while True:
-        distances, sums = zip(*(_move(trainer, block, models, run.knob, movable) for block in blocks))
+        parties = [_party(trainer, block, models, run.knob) for block in blocks]
+        distances = ascend_together(parties, run.knob.ascent, movable)
+        sums = [_term_sums(trainer, block, party) for block, party in zip(blocks, parties)]
         means = (torch.stack(sums).sum(0) / len(origin)).cpu().numpy()
         surrogate.append(float(means[1, 3]))
         settled = len(surrogate) > 1 and np.isclose(surrogate[-1], surrogate[-2], rtol=0.01)
@@ -198,7 +204,7 @@ def _min_max(
         trainer.rows.x[blocks[0].first : blocks[0].first + len(origin)],
         origin,
         np.concatenate([np.full(len(block.origin), block.partner[0]) for block in blocks]),
-        torch.cat(distances).cpu().numpy(),
+        distances.cpu().numpy(),
         pd.DataFrame(means[:, :3], ["before", "after"], ["own loss", "covariate cost", "concept cost"]),
         surrogate,
     )

@@ -20,7 +20,7 @@ from tqdm import tqdm
 from .batches import Dealer, Dice, Rows, Run, pick_device
 from .domains import Split
 from .losses import BINARY, Loss
-from .networks import MLP, ModuleNetwork, Network
+from .networks import MLP, ModuleNetwork, Network, through_relu
 
 # %% ../../nbs/06_training.ipynb #05e47cdd
 @dataclass(frozen=True)
@@ -99,23 +99,25 @@ class Step:
 
     def descend(self, objective: Tensor) -> None:
         """One Adam step on `objective`, `[models]`. Summing gives each model its own gradient."""
-        (gradient,) = torch.autograd.grad(objective.sum(), self.parameters)
+        self.follow(torch.autograd.grad(objective.sum(), self.parameters)[0])
+
+    @torch.no_grad()
+    def follow(self, gradient: Tensor) -> None:
+        """One Adam step against `gradient`, which has the shape of the parameters."""
         if "adam_mean" not in self.memory:
             self.memory |= {
                 "adam_mean": torch.zeros_like(gradient),
                 "adam_square": torch.zeros_like(gradient),
             }
             self._adam_steps = torch.zeros((), device=gradient.device)
-        with torch.no_grad():
-            gradient = gradient.contiguous()
-            if self.schedule.sparsity and isinstance(self.network, MLP):
-                first, slope = (
-                    self.network.layers(p[:, : len(self.head)])[0][0] for p in (self.parameters, gradient)
-                )
-                slope.addcdiv_(first, first.norm(dim=2, keepdim=True) + 1e-8, value=self.schedule.sparsity)
-            mean, square = self.memory["adam_mean"], self.memory["adam_square"]
-            rates: dict = {"lr": self.schedule.learning_rate, "weight_decay": self.schedule.weight_decay}
-            adamw([self.parameters], [gradient], [mean], [square], [], [self._adam_steps], **_ADAM, **rates)
+        gradient = gradient.contiguous()
+        if self.schedule.sparsity and isinstance(self.network, MLP):
+            first = self.network.layers(self.weights)[0][0]
+            slope = self.network.layers(gradient[:, : len(self.head)])[0][0]
+            slope.addcdiv_(first, first.norm(dim=2, keepdim=True) + 1e-8, value=self.schedule.sparsity)
+        mean, square = self.memory["adam_mean"], self.memory["adam_square"]
+        rates: dict = {"lr": self.schedule.learning_rate, "weight_decay": self.schedule.weight_decay}
+        adamw([self.parameters], [gradient], [mean], [square], [], [self._adam_steps], **_ADAM, **rates)
 
 # %% ../../nbs/06_training.ipynb #0d9d49f0
 @dataclass(frozen=True)
@@ -135,7 +137,11 @@ class Method:
 
     def update(self, step: Step) -> None:
         """Change the weights once."""
-        step.descend(self.objective(step))
+        plain = type(self).objective is Method.objective and step.weights is step.parameters
+        if plain and isinstance(step.network, MLP):
+            step.follow(_mean_loss_gradient(step.network, step))
+        else:
+            step.descend(self.objective(step))
 
     def own_parameters(self, weights: Tensor, head: Tensor, n_domains: int) -> Tensor:
         """The starting values `[models, E]` of anything learned beside the network's weights."""
@@ -156,6 +162,27 @@ class Method:
     def fit(self, trainer: "Trainer", runs: Sequence[Run]) -> "Stack":
         """Train the runs. A method with several phases calls the loop once for each."""
         return trainer.loop(self, runs)
+
+# %% ../../nbs/06_training.ipynb #5f47e6f5
+@torch.no_grad()
+def _mean_loss_gradient(network: MLP, step: Step) -> Tensor:
+    batch, layers = step.batch, network.layers(step.weights)
+    h, inputs = batch.x.flatten(1, 2), []
+    h = h if network.ramps is None else network.ramps(h)
+    for depth, (matrix, bias) in enumerate(layers):
+        if depth:
+            h = step.dice.drop(h.relu_(), network.dropout) if network.dropout else h.relu_()
+        inputs.append(h)
+        h = torch.bmm(h, matrix).add_(bias)
+    slope = step.loss.slope(h, batch.y.flatten(1, 2)).div_(h.shape[1])
+    slope = slope if batch.weight is None else slope * batch.weight.view(len(h), -1, 1)
+    parts = []
+    for depth, (matrix, _) in reversed(list(enumerate(layers))):
+        parts += [slope.sum(1), torch.bmm(inputs[depth].mT, slope).flatten(1)]
+        if depth:
+            slope = slope * matrix.mT if matrix.shape[2] == 1 else torch.bmm(slope, matrix.mT)
+            slope = through_relu(slope.div_(1 - network.dropout) if network.dropout else slope, inputs[depth])
+    return torch.cat(parts[::-1], dim=1)
 
 
 @dataclass(frozen=True)
