@@ -228,9 +228,12 @@ class Stack:
         return ~self.weights.isfinite().all(1).cpu().numpy()
 
     @torch.no_grad()
-    def outputs(self, x: Tensor) -> Tensor:
-        """Every model's outputs on the rows `x`, `[models, rows, C]`."""
-        chunks = (chunk.to(self.weights) for chunk in x.split(max(4096 // len(self), 256)))
+    def outputs(self, x: Tensor, rows: np.ndarray | None = None) -> Tensor:
+        """Every model's outputs `[models, rows, C]` on `x`, or on those of its rows that are numbered."""
+        size = max(2048 // len(self), 256)
+        index = None if rows is None else torch.as_tensor(rows, device=x.device)
+        parts = x.split(size) if index is None else (x.index_select(0, part) for part in index.split(size))
+        chunks = (part.to(self.weights) for part in parts)
         outputs = [self.network(self.weights, chunk.expand(len(self), *chunk.shape))[0] for chunk in chunks]
         return torch.cat(outputs, dim=1) * self.scale[:, None, None]
 
@@ -395,10 +398,10 @@ class Trainer:
     def held_out_loss(self, model: Stack, run: Run) -> float:
         """One model's mean loss on its run's held-out rows, with the run's emphasis."""
         valid = run.split.valid
-        rows = self.rows.take(np.concatenate(valid), self.rows.x.device)
+        rows, index = self.rows, np.concatenate(valid)
         weight = np.repeat(run.emphasis or np.ones(len(valid)), [len(part) for part in valid])
-        weight = weight if rows.weight is None else weight * rows.weight.cpu().numpy()
-        losses = self.loss(model.outputs(rows.x)[0], rows.y.to(self.device)).cpu().numpy()
+        weight = weight if rows.weight is None else weight * rows.weight[index].cpu().numpy()
+        losses = self.loss(model.outputs(rows.x, index)[0], rows.y[index].to(self.device)).cpu().numpy()
         return float(losses @ weight / max(weight.sum(), 1e-12))
 
 # %% ../../nbs/06_training.ipynb #78cc367e

@@ -316,15 +316,13 @@ class Learner:
 
     def _blend(self, members: Stack, line: Stack) -> Ensemble:
         """A linear model is cheap insurance, except on a table whose signal is mostly in interactions."""
-        held_out = self.source.rows.take(np.concatenate(self.source.split.valid), members.weights.device)
-        share = self.recipe.linear
-        if len(held_out.x):
-            curved, straight = (stack.outputs(held_out.x).mean(0) for stack in (members, line))
-            loss = self.source.labels.loss
+        rows, held_out = self.source.rows, np.concatenate(self.source.split.valid)
+        share, loss = self.recipe.linear, self.source.labels.loss
+        if len(held_out):
+            curved, straight = (stack.outputs(rows.x, held_out).mean(0) for stack in (members, line))
+            y = rows.y[held_out].to(curved.device)
             while (
-                share > 0.01
-                and loss(curved.lerp(straight, share), held_out.y).mean()
-                > 1.1 * loss(curved, held_out.y).mean()
+                share > 0.01 and loss(curved.lerp(straight, share), y).mean() > 1.1 * loss(curved, y).mean()
             ):
                 share /= 2
         return Ensemble([members, line], [1 - share, share])
