@@ -56,7 +56,7 @@ def test_a_chapter_has_a_question_a_summary_and_solved_exercises(path):
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_outputs_are_stored_and_tidy(path):
-    for cell in nbformat.read(path, 4).cells:
+    for cell in (cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"):
         outputs = cell.get("outputs", [])
         assert not any(output.output_type == "error" or output.get("name") == "stderr" for output in outputs)
         assert not any(
@@ -74,10 +74,10 @@ def test_a_chapter_imports_only_from_earlier_ones():
     known = set()
     for path, modules in exports.items():
         assert len(modules) <= 1
-        assert (
-            set(re.findall(r"^\s*from gradframe_nb\.?(\S*) import", "\n".join(sources(path, "code")), re.M))
-            <= known
-        ), path.name
+        imports = re.findall(
+            r"^\s*from gradframe_nb\.?(\S*) import (\w*)", "\n".join(sources(path, "code")), re.M
+        )
+        assert all({module, f"{module}.{name}"} & known for module, name in imports), path.name
         known |= set(modules)
 
 
