@@ -846,6 +846,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                      'gradframe_nb/tables/reading.py'),
                                              'gradframe_nb.tables.reading._under_header': ( 'reading.html#_under_header',
                                                                                             'gradframe_nb/tables/reading.py'),
+                                             'gradframe_nb.tables.reading._without_totals': ( 'reading.html#_without_totals',
+                                                                                              'gradframe_nb/tables/reading.py'),
                                              'gradframe_nb.tables.reading._words': ( 'reading.html#_words',
                                                                                      'gradframe_nb/tables/reading.py'),
                                              'gradframe_nb.tables.reading.csv_text': ( 'reading.html#csv_text',

@@ -41,6 +41,7 @@ SAME = {
     "money": CLEAN.replace("1200.5", '"$1,200.50"').replace("-80.25", "($80.25)"),
     "missing mark": CLEAN.replace(",,", ",NA,"),
     "header repeated": CLEAN.replace("Yes\n", "Yes\njoined,spend,plan,churn\n"),
+    "totals": CLEAN + "Total,1120.25,,\n",
     "day first": dated("31/01/2024", "3/2/2024", "04/03/2024"),
     "month first": dated("1/31/24", "2/3/24", "3/4/24"),
     "month names": dated("31 Jan 2024", '"February 3, 2024"', "04-Mar-24"),
@@ -64,6 +65,13 @@ def values(table):
 @pytest.mark.parametrize("name", SAME)
 def test_a_file_as_people_save_it(read, name):
     assert values(read(SAME[name])) == EXPECTED
+
+
+def test_totals_are_passed_over_aloud_and_a_customer_named_total_is_kept(read):
+    with pytest.warns(UserWarning, match="holds totals"):
+        assert len(read("firm,spend,churn\nAcme,1,No\nShell,2,Yes\nGrand total:,3,\n")) == 2
+    for last in ("Total,3,No", "Total,,No", "Total,,"):
+        assert len(read(f"firm,spend,churn\nAcme,1,No\nShell,2,Yes\n{last}\n")) == 3
 
 
 def test_other_formats(read, tmp_path):

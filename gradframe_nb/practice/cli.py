@@ -9,6 +9,7 @@ __all__ = ['main']
 import io
 import sys
 import warnings
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -144,7 +145,8 @@ def main(arguments: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, so that no name is lost or fatal
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: _say("Warning", message)
+        once = cache(partial(_say, "Warning"))  # the comparison and the refit notice the same things
+        warnings.showwarning = lambda message, *_, **__: once(str(message))
         try:
             return _app(arguments or ["--help"], prog_name="gradframe", standalone_mode=False) or 0
         except (ValueError, OSError, FloatingPointError) as error:

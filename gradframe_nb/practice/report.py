@@ -72,15 +72,15 @@ _PAGE = jinja2.Environment(autoescape=True).from_string("""<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{{ report.task.name }}</title>
 <style>
-body { font: 16px/1.5 system-ui, sans-serif; max-width: 50em; margin: 1em auto; padding: 0 1em; color: #222; background: #fff }
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 58em; margin: 1em auto; padding: 0 1em; color: #222; background: #fff }
 img { max-width: 100% } figure { margin: 2em 0 } .wide { overflow-x: auto } p, h1, li { overflow-wrap: anywhere }
-table { border-collapse: collapse; white-space: nowrap } td, th { padding: .2em .6em; text-align: right; border-bottom: 1px solid #ddd }
+table { border-collapse: collapse; white-space: nowrap; font-size: .875em } td, th { padding: .2em .6em; text-align: right; border-bottom: 1px solid #ddd }
 .warning { border-left: 4px solid #D55E00; padding-left: .8em }
 </style></head><body>
 <h1>{{ report.task.name }}</h1>
 <h2>Verdict</h2>
-{% for line in report.verdict() %}<p>{{ line }}</p>{% endfor %}
 {% for line in report.warnings %}<p class="warning">{{ line }}</p>{% endfor %}
+{% for line in report.verdict() %}<p>{{ line }}</p>{% endfor %}
 <h2>Scores on the held-out domains</h2>
 <div class="wide">{{ table | safe }}</div>
 <p>{{ report.comparison.metric }}, mean over seeds. Lift and interval are GRADFrame's lead over each row. The interval resamples the
@@ -136,7 +136,9 @@ class Report:
     def html(self) -> str:
         figures = [(_CAPTIONS["comparison"], _png(self.comparison.plot()))]
         figures += [(_CAPTIONS[part], _png(self.diagnosis.plot(part))) for part in self.diagnosis.parts]
-        return _PAGE.render(report=self, table=self.comparison.table().to_html(border=0), figures=figures)
+        return _PAGE.render(
+            report=self, table=self.comparison.table().to_html(border=0, index_names=False), figures=figures
+        )
 
     def save(self, folder: str | Path) -> None:
         """Write report.html, scores.csv and, if there is a model, model.gradframe."""

@@ -66,6 +66,18 @@ def _tidied(column: pd.Series) -> pd.Series:
     return pd.Series(np.array([*map(_tidy, distinct), None], dtype=object)[codes], column.index, dtype=object)
 
 
+def _without_totals(body: pd.DataFrame, name: str) -> pd.DataFrame:
+    """A row of totals is the last, says so first, leaves some cells empty, and has no other words."""
+    if len(body) < 2 or body.iloc[-1].notna().all():
+        return body
+    first, *rest = body.iloc[-1].dropna().astype(str)
+    named = re.fullmatch(r"(grand )?(totals?|sum):?", first, re.I) and not body[:-1].eq(first).any(axis=None)
+    if not (named and rest and all(re.search(r"\d", cell) for cell in rest)):
+        return body
+    warnings.warn(f"{name}: passed over the last row, which holds totals.", stacklevel=4)
+    return body[:-1]
+
+
 def _under_header(cells: pd.DataFrame, name: str) -> pd.DataFrame:
     cells = cells.apply(_tidied).dropna(how="all").dropna(how="all", axis=1)
     if len(cells) < 2:
@@ -79,7 +91,7 @@ def _under_header(cells: pd.DataFrame, name: str) -> pd.DataFrame:
             f"{name}: passed over {at} lines above the header and {repeats.sum()} repeats of it.",
             stacklevel=3,
         )
-    body = body[~repeats]
+    body = _without_totals(body[~repeats], name)
     for column in header.index[header.isna()]:
         if 0 < body[column].notna().mean() < 0.5:
             raise ValueError(
