@@ -123,10 +123,11 @@ def run_cmnist(
     cases: Sequence[tuple[str, str | Method, Sequence[float]]],
     size: str,
     schedule: str = "short",
+    seeds: int = 3,
     **jobs: Any,
 ) -> pd.DataFrame:
     """Accuracy with true and with swapped colours for each (name, method, domains), seed and test domain."""
-    data, seeds = (Digits.load("quick"), 1) if is_small(size) else (Digits.load(schedule), 3)
+    data, seeds = (Digits.load("quick"), 1) if is_small(size) else (Digits.load(schedule), seeds)
     done = run_jobs(_score, data, [(*case, seed) for case in cases for seed in range(seeds)], **jobs)
     return pd.DataFrame([record for records in done for record in records])
 

@@ -41,5 +41,5 @@ def cmnist_control(size: str = "full", schedule: str = "short", **jobs: Any) -> 
     """Two domains whose mean is 0.3, or whose distance is 0.1."""
     pairs = [(0.3, 0.3), (0.25, 0.35), (0.1, 0.5), (0.1, 0.2), (0.4, 0.5)]
     cases = [(name, name, pair) for name in _METHODS for pair in pairs]
-    runs = run_cmnist(cases[:1] if is_small(size) else cases, size, schedule, **jobs)
+    runs = run_cmnist(cases[:1] if is_small(size) else cases, size, schedule, seeds=10, **jobs)
     return runs.assign(mean=(runs.e1 + runs.e2).round(2) / 2, spread=(runs.e2 - runs.e1).round(2) / 2)

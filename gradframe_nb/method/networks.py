@@ -136,7 +136,7 @@ def as_module(network: MLP, weights: Tensor) -> nn.Sequential:
 # %% ../../nbs/03_networks.ipynb #f7f2c35b
 def through_relu(slope: Tensor, activation: Tensor) -> Tensor:
     """`slope * (activation > 0)`, in place and in one pass."""
-    return torch.ops.aten.threshold_backward(slope, activation, 0, grad_input=slope)
+    return torch.ops.aten.threshold_backward.grad_input(slope, activation, 0, grad_input=slope)
 
 # %% ../../nbs/03_networks.ipynb #be24c589
 class ModuleNetwork:
