@@ -3,6 +3,7 @@ import os
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from hypothesis import settings
 
 from gradframe_nb import Recipe
@@ -11,6 +12,12 @@ from gradframe_nb.tables.downloads import DataUnavailable, locate
 os.environ |= {"GRADFRAME_OFFLINE": "1", "MPLBACKEND": "agg"}
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def seeded_torch():
+    """A module built in a test draws its weights from the global generator."""
+    torch.manual_seed(0)
 
 
 @pytest.fixture

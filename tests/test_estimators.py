@@ -1,5 +1,6 @@
 import pickle
 import random
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -254,11 +255,10 @@ def test_a_users_module_on_images_is_left_unchanged(quick):
     module = nn.Sequential(nn.Conv2d(1, 4, 3), nn.Flatten(), nn.Linear(4, 1))
     before = pickle.dumps(module[0].weight.tolist())
     y = images[:, 0, 1, 1] > 0
+    recipe = replace(quick, epochs=4)  # enough from any starting weights
     for model in (DGClassifier("groupdro"), GRADFrameClassifier((1, 1))):
-        assert (
-            model.set_params(network=module, recipe=quick, random_state=0).fit(images, y).score(images, y)
-            > 0.85
-        )
+        model.set_params(network=module, recipe=recipe, random_state=0)
+        assert model.fit(images, y).score(images, y) > 0.9
     assert pickle.dumps(module[0].weight.tolist()) == before
 
 
