@@ -126,7 +126,8 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(read, content, messa
         ("a,b\n1,2\n4,5\n7,8,9,10\n1,2\n", "t.csv", "row 4 has more cells"),
         ("a,b\n31/01/2024,1\n01/31/2024,2\n", "t.csv", "mixes day-first and month-first"),
         ("a,b\n2024-02-30,1\n2024-01-01,2\n2024-01-02,2\n", "t.csv", "'2024-02-30', which is not a date"),
-        (gzip.compress(CLEAN.encode())[:-9], "t.csv.gz", "can't be read"),
+        # Without mtime the bytes, and so the id of the test, differ from one worker to the next.
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "t.csv.gz", "can't be read"),
         (CLEAN, "t.xlsx", "can't be read"),
         (CLEAN, "t.parquet", "can't be read"),
     ],
