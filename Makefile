@@ -1,5 +1,5 @@
 BIN := .venv/bin
-NOTEBOOKS ?= $(wildcard nbs/*.ipynb)
+NOTEBOOKS ?= $(wildcard nbs/*.ipynb nbs/*/*.ipynb)
 ifneq ($(wildcard ../shared/data),)
 export GRADFRAME_DATA ?= $(abspath ../shared/data)
 endif
@@ -33,7 +33,7 @@ gpu:
 	python -m pytest -m gpu tests/test_devices.py
 	python -m benchmarks ascent training methods scale --device cuda
 
-# After editing a notebook: export it, run it, clean it. Choose with NOTEBOOKS=nbs/09_ascent.ipynb.
+# After editing a notebook: export it, run it, clean it. Choose with NOTEBOOKS=nbs/04_dro.ipynb.
 notebooks: sync
 	$(BIN)/ruff format $(NOTEBOOKS)
 	$(BIN)/python tools/execute.py $(NOTEBOOKS)

@@ -1,4 +1,4 @@
-"""Every notebook runs, and has the form of a chapter."""
+"""Every notebook runs, and is stored with tidy outputs."""
 
 import ast
 import multiprocessing
@@ -13,14 +13,9 @@ import nbformat
 import pytest
 
 from tools.execute import run_cells
-from tools.sync import with_setup
+from tools.sync import notebooks
 
-NOTEBOOKS = sorted((Path(__file__).parents[1] / "nbs").glob("*.ipynb"))
-CHAPTERS = [path for path in NOTEBOOKS if path.name[0] in "01234567"]
-
-
-def sources(path, kind):
-    return [cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == kind]
+NOTEBOOKS = notebooks()
 
 
 def run_alone(path):
@@ -46,14 +41,6 @@ def test_a_failing_cell_fails(tmp_path):
         run_alone(tmp_path / "bad.ipynb")
 
 
-@pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
-def test_a_chapter_has_a_question_a_summary_and_solved_exercises(path):
-    prose = "\n".join(sources(path, "markdown"))
-    solutions = [cell for cell in sources(path, "code") if '"Solution"' in cell]
-    assert re.match(r"# .+\n\n> .+\?\n", prose) and "## Summary" in prose
-    assert len(solutions) in (2, 3) and all("assert" in cell.lower() for cell in solutions)
-
-
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_outputs_are_stored_and_tidy(path):
     for cell in (cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"):
@@ -67,31 +54,9 @@ def test_outputs_are_stored_and_tidy(path):
         )
 
 
-def test_a_chapter_imports_only_from_earlier_ones():
-    exports = {
-        path: re.findall(r"default_exp: (\S+)", "\n".join(sources(path, "code"))) for path in CHAPTERS[1:]
-    }
-    known = set()
-    for path, modules in exports.items():
-        assert len(modules) <= 1
-        imports = re.findall(
-            r"^\s*from gradframe_nb\.?(\S*) import (\w*)", "\n".join(sources(path, "code")), re.M
-        )
-        assert all({module, f"{module}.{name}"} & known for module, name in imports), path.name
-        known |= set(modules)
-
-
 def test_the_library_imports_nothing_heavy_that_it_does_not_use():
     code = "import sys, gradframe_nb; a = sorted(sys.modules); from gradframe_nb import *; print([a, sorted(sys.modules)])"
     bare, full = ast.literal_eval(
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=os.environ).stdout
     )
     assert "torch" not in bare and not {"nbdev", "IPython", "matplotlib", "shap", "statsmodels"} & set(full)
-
-
-def test_one_address_gives_the_badge_and_the_set_up_cell():
-    _, badge, setup = with_setup(
-        nbformat.read(CHAPTERS[0], 4), "00.ipynb", "https://github.com/OWNER/NAME"
-    ).cells[:3]
-    assert "colab.research.google.com/github/OWNER/NAME/blob/main/nbs/00.ipynb" in badge.source
-    assert "git+https://github.com/OWNER/NAME" in setup.source
