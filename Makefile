@@ -23,7 +23,7 @@ docs:
 
 # Rewrites nbs/results. An interrupted run resumes. Choose with, for example, STUDIES="contest" JOBS=4.
 results: .venv/ready
-	$(BIN)/python -m gradframe_nb.practice.results $(STUDIES) --jobs $(or $(JOBS),-1)
+	$(BIN)/python -m gradframe_nb.studies.results $(STUDIES) --jobs $(or $(JOBS),-1)
 
 bench: .venv/ready
 	$(BIN)/python -m benchmarks $(PARTS)

@@ -10,12 +10,14 @@ settings = parser["DEFAULT"]
 
 setup(
     description=settings["description"],
-    url=settings["repository"] or None,
     # The stored runs travel with the package, so that a notebook opened on its own finds them.
     packages=[*find_packages(include=["gradframe_nb*"]), "gradframe_nb_results"],
     package_dir={"gradframe_nb_results": "nbs/results"},
     package_data={"gradframe_nb_results": ["*.csv", "*.json"]},
     install_requires=settings["requirements"].split(),
-    extras_require={name: settings[f"{name}_requirements"].split() for name in ("course", "cluster", "dev")},
+    extras_require={
+        name: settings[f"{name}_requirements"].split()
+        for name in ("course", "benchmark", "cluster", "dev")
+    },
     entry_points={"console_scripts": settings["console_scripts"].split()},
 )

@@ -24,7 +24,9 @@ PARTS = {
 
 def hardware(device: torch.device) -> str:
     info = Path("/proc/cpuinfo")
-    found = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    found = (
+        re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    )
     name = (
         torch.cuda.get_device_name(device)
         if device.type == "cuda"
@@ -37,7 +39,9 @@ def hardware(device: torch.device) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
+    parser.add_argument(
+        "parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all"
+    )
     parser.add_argument("--device", default="cpu", type=torch.device)
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):

@@ -19,8 +19,12 @@ PAPER_ROWS = 580_418
 def _fit(rows: int, recipe: str, device: torch.device) -> tuple[float, float]:
     """Seconds, and the process's peak memory in bytes, which includes Python, PyTorch and the table itself."""
     table = simulate_churn(rows, concept=0.5)
-    model = GRADFrameClassifier((20, 0.05), recipe=recipe, device=device, random_state=0)
-    seconds, _ = timed(lambda: model.fit(table.iloc[:, 3:], table["churn"], np.arange(rows) % 4), 1)
+    model = GRADFrameClassifier(
+        (20, 0.05), recipe=recipe, device=device, random_state=0
+    )
+    seconds, _ = timed(
+        lambda: model.fit(table.iloc[:, 3:], table["churn"], np.arange(rows) % 4), 1
+    )
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
         1 if sys.platform == "darwin" else 1024
     )
@@ -31,13 +35,23 @@ def limit(work: str, value: float, unit: str, most: float | None = None) -> dict
 
 
 def scale(device: torch.device) -> Iterator[dict]:
-    cases = [(PAPER_ROWS // 10, "paper"), (PAPER_ROWS, "paper"), (PAPER_ROWS, "default")]
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as fresh:
-        tenth, paper, default = (fresh.submit(_fit, *case, device).result() for case in cases)
+    cases = [
+        (PAPER_ROWS // 10, "paper"),
+        (PAPER_ROWS, "paper"),
+        (PAPER_ROWS, "default"),
+    ]
+    with ProcessPoolExecutor(
+        1, multiprocessing.get_context("spawn"), max_tasks_per_child=1
+    ) as fresh:
+        tenth, paper, default = (
+            fresh.submit(_fit, *case, device).result() for case in cases
+        )
     for recipe, (seconds, memory) in [("paper", paper), ("default", default)]:
         work = f"fit at fixed γ, 580,418 × 368, {recipe} recipe"
         yield limit(work, seconds, "seconds", 300 if recipe == "paper" else None)
-        yield limit(work, memory / (PAPER_ROWS * 368 * 4), "peak memory ÷ the float32 table", 4)
+        yield limit(
+            work, memory / (PAPER_ROWS * 368 * 4), "peak memory ÷ the float32 table", 4
+        )
     for k, unit in enumerate(["times the seconds", "times the peak memory"]):
         yield limit("ten times the rows, paper recipe", paper[k] / tenth[k], unit, 10)
 
@@ -49,11 +63,18 @@ def everyday(device: torch.device) -> Iterator[dict]:
         return
     task = load_task("hotel_time")
     model = GRADFrameClassifier(device=device, random_state=0)
-    seconds, _ = timed(lambda: model.fit(task.source.X, task.source.y, task.source.groups), 1)
+    seconds, _ = timed(
+        lambda: model.fit(task.source.X, task.source.y, task.source.groups), 1
+    )
     yield limit("default fit on hotel_time, search included", seconds, "seconds", 60)
     yield limit(
         "prediction of one row",
         1000 * timed(lambda: model.predict_proba(task.target.X[:1]), 20)[0],
         "milliseconds",
     )
-    yield limit("diagnose on hotel_time", timed(lambda: diagnose(task, device=device), 1)[0], "seconds", 60)
+    yield limit(
+        "diagnose on hotel_time",
+        timed(lambda: diagnose(task, device=device), 1)[0],
+        "seconds",
+        60,
+    )

@@ -39,13 +39,17 @@ def timed(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
     return min(times), result
 
 
-def duel(ours: Callable[[], Any], theirs: Callable[[], Any], rounds: int) -> list[tuple[float, Any]]:
+def duel(
+    ours: Callable[[], Any], theirs: Callable[[], Any], rounds: int
+) -> list[tuple[float, Any]]:
     """Both timed by turns, so that a slow spell of the machine falls on both. Each keeps its shortest run."""
     turns = [(timed(ours, 1), timed(theirs, 1)) for _ in range(rounds)]
     return [min(runs, key=lambda run: run[0]) for runs in zip(*turns)]
 
 
-def row(work: str, rival: str, ours: float, theirs: float, target: float, **more: Any) -> dict:
+def row(
+    work: str, rival: str, ours: float, theirs: float, target: float, **more: Any
+) -> dict:
     return {
         "work": work,
         "against": rival,
@@ -66,19 +70,43 @@ def peak(device: torch.device) -> float:
 def ascent(device: torch.device) -> Iterator[dict]:
     rows, split = toy_domains([1, -1], n=8192, width=368)
     trainer, gamma = Trainer(rows, MLP(368), device=device), (1, 10)
-    pair = Pair(trainer.network, *trainer.train(ERM(), [Run(split.only([k])) for k in (0, 1)]).weights)
+    pair = Pair(
+        trainer.network,
+        *trainer.train(ERM(), [Run(split.only([k])) for k in (0, 1)]).weights,
+    )
     x, y = trainer.rows.x, trainer.rows.y
 
     def plain(size: int) -> Tensor:
-        return torch.cat([ascend(pair, *chunk, gamma) for chunk in zip(x.split(size), y.split(size))])
+        return torch.cat(
+            [ascend(pair, *chunk, gamma) for chunk in zip(x.split(size), y.split(size))]
+        )
 
-    size = min((256, 512, 1024, 2048, 4096, 16384), key=lambda size: timed(lambda: plain(size), 2)[0])
-    (ours, fast), (theirs, slow) = duel(lambda: fast_ascend(pair, x, y, gamma), lambda: plain(size), 7)
-    heights = [float(priced(pair.terms(moved, pair.z(x), y), gamma).mean()) for moved in (fast, slow)]
-    work = len(x) * (21 * (128**2 + 4 * sum(a * b for a, b in MLP(368).shapes[1:])) + 2 * 128 * 368)
-    check = {"result": heights[0], "rival result": heights[1], "share of peak": work / ours / peak(device)}
+    size = min(
+        (256, 512, 1024, 2048, 4096, 16384),
+        key=lambda size: timed(lambda: plain(size), 2)[0],
+    )
+    (ours, fast), (theirs, slow) = duel(
+        lambda: fast_ascend(pair, x, y, gamma), lambda: plain(size), 7
+    )
+    heights = [
+        float(priced(pair.terms(moved, pair.z(x), y), gamma).mean())
+        for moved in (fast, slow)
+    ]
+    work = len(x) * (
+        21 * (128**2 + 4 * sum(a * b for a, b in MLP(368).shapes[1:])) + 2 * 128 * 368
+    )
+    check = {
+        "result": heights[0],
+        "rival result": heights[1],
+        "share of peak": work / ours / peak(device),
+    }
     yield row(
-        "ascent, 368 features", f"batched autograd, at its best batch of {size}", ours, theirs, 4, **check
+        "ascent, 368 features",
+        f"batched autograd, at its best batch of {size}",
+        ours,
+        theirs,
+        4,
+        **check,
     )
 
 
@@ -89,22 +117,38 @@ def _table(
     rows, split = toy_domains([1, 1, 1, 1], n=8000, width=width)
     test = np.concatenate(split.valid)
     endless = replace(split, valid=tuple(part[:0] for part in split.valid))
-    trainer = Trainer(rows, MLP(width), schedule=Schedule(steps // 100, 100, BATCH), device=device)
-    return trainer, [Run(endless, seed) for seed in SEEDS], trainer.rows.x[test], rows.y[test, 0].numpy() > 0
+    trainer = Trainer(
+        rows, MLP(width), schedule=Schedule(steps // 100, 100, BATCH), device=device
+    )
+    return (
+        trainer,
+        [Run(endless, seed) for seed in SEEDS],
+        trainer.rows.x[test],
+        rows.y[test, 0].numpy() > 0,
+    )
 
 
 def _mean_auroc(outputs: Any, positive: np.ndarray) -> float:
     return float(
-        np.mean([auroc(torch.as_tensor(one).detach().cpu().numpy().ravel(), positive) for one in outputs])
+        np.mean(
+            [
+                auroc(torch.as_tensor(one).detach().cpu().numpy().ravel(), positive)
+                for one in outputs
+            ]
+        )
     )
 
 
 def _plain_loop(trainer: Trainer, run: Run) -> nn.Module:
     assert isinstance(trainer.network, MLP)
-    module = as_module(trainer.network, trainer.network.initial(run.seed)).to(trainer.device)
+    module = as_module(trainer.network, trainer.network.initial(run.seed)).to(
+        trainer.device
+    )
     adam = torch.optim.Adam(module.parameters(), 1e-3, fused=True)
     rng = np.random.default_rng(run.seed)
-    order = np.concatenate([rng.permutation(np.concatenate(run.split.train)) for _ in range(2)])
+    order = np.concatenate(
+        [rng.permutation(np.concatenate(run.split.train)) for _ in range(2)]
+    )
     for batch in torch.as_tensor(order, device=trainer.device).view(STEPS, BATCH):
         adam.zero_grad()
         x = trainer.rows.x.index_select(0, batch)
@@ -117,7 +161,9 @@ def _plain_loop(trainer: Trainer, run: Run) -> nn.Module:
 def _training(width: int, target: float, device: torch.device) -> dict:
     trainer, runs, x, positive = _table(width, device)
     (ours, stack), (theirs, modules) = duel(
-        lambda: trainer.train(ERM(), runs), lambda: [_plain_loop(trainer, run) for run in runs], 7
+        lambda: trainer.train(ERM(), runs),
+        lambda: [_plain_loop(trainer, run) for run in runs],
+        7,
     )
     sizes = [a * b for a, b in MLP(width).shapes]
     work = len(runs) * STEPS * BATCH * (3 * sum(sizes) - sizes[0])
@@ -146,7 +192,12 @@ def methods(device: torch.device) -> Iterator[dict]:
     trainer, runs, x, positive = _table(40, device, steps=200)
     # GRADFrame and ADA also move every row, so their table is cut to what 200 steps read about eight times.
     runs = [
-        replace(run, split=replace(run.split, train=tuple(part[:800] for part in run.split.train)))
+        replace(
+            run,
+            split=replace(
+                run.split, train=tuple(part[:800] for part in run.split.train)
+            ),
+        )
         for run in runs
     ]
     for name, method in list(METHODS.items())[1:]:
@@ -163,28 +214,60 @@ def methods(device: torch.device) -> Iterator[dict]:
 
 def search(device: torch.device) -> Iterator[dict]:
     source = simulated_task(10_000, concept=1, features=40).source
-    plans = [Plan((a, b), ascent=Ascent(radius=2)) for a in (0.1, 1, 20) for b in (0.05, 1, 10)]
-    model = GRADFrameClassifier(plans, recipe=Recipe.named("paper"), device=device, random_state=0)
+    plans = [
+        Plan((a, b), ascent=Ascent(radius=2))
+        for a in (0.1, 1, 20)
+        for b in (0.05, 1, 10)
+    ]
+    model = GRADFrameClassifier(
+        plans, recipe=Recipe.named("paper"), device=device, random_state=0
+    )
     grid = GridSearchCV(
-        model, {"gamma": plans}, scoring="roc_auc", cv=LeaveOneGroupOut(), error_score="raise"
+        model,
+        {"gamma": plans},
+        scoring="roc_auc",
+        cv=LeaveOneGroupOut(),
+        error_score="raise",
     )
     with sklearn.config_context(enable_metadata_routing=True):
-        fits = [partial(one.fit, source.X, source.y, groups=source.groups) for one in (model, grid)]
+        fits = [
+            partial(one.fit, source.X, source.y, groups=source.groups)
+            for one in (model, grid)
+        ]
         (ours, fitted), (theirs, _) = duel(fits[0], fits[1], 2)
     check = {"result": fitted.search_["mean"].max(), "rival result": grid.best_score_}
-    yield row("a search of 9 prices on 4 folds, and the refit", "GridSearchCV", ours, theirs, 5, **check)
+    yield row(
+        "a search of 9 prices on 4 folds, and the refit",
+        "GridSearchCV",
+        ours,
+        theirs,
+        5,
+        **check,
+    )
 
 
 def libraries(device: torch.device) -> Iterator[dict]:
     from skorch import NeuralNet
 
     trainer, runs, x, positive = _table(40, torch.device("cpu"))
-    train = trainer.rows.take(np.concatenate(runs[0].split.train), trainer.device)  # two passes are 400 steps
+    train = trainer.rows.take(
+        np.concatenate(runs[0].split.train), trainer.device
+    )  # two passes are 400 steps
 
     def scikit_learn(seed: int) -> np.ndarray:
-        with warnings.catch_warnings(action="ignore"):  # it is told to stop before it converges
-            model = MLPClassifier((64, 32, 16, 8), alpha=0, batch_size=BATCH, max_iter=2, random_state=seed)
-            return model.fit(train.x.numpy(), train.y.numpy().ravel()).predict_proba(x.numpy())[:, 1]
+        with warnings.catch_warnings(
+            action="ignore"
+        ):  # it is told to stop before it converges
+            model = MLPClassifier(
+                (64, 32, 16, 8),
+                alpha=0,
+                batch_size=BATCH,
+                max_iter=2,
+                random_state=seed,
+            )
+            return model.fit(train.x.numpy(), train.y.numpy().ravel()).predict_proba(
+                x.numpy()
+            )[:, 1]
 
     def skorch(seed: int) -> np.ndarray:
         options = {
@@ -204,9 +287,14 @@ def libraries(device: torch.device) -> Iterator[dict]:
         )
         return net.fit(train.x, train.y).predict(x)
 
-    for name, fit in [("scikit-learn's MLPClassifier", scikit_learn), ("skorch", skorch)]:
+    for name, fit in [
+        ("scikit-learn's MLPClassifier", scikit_learn),
+        ("skorch", skorch),
+    ]:
         (ours, stack), (theirs, outputs) = duel(
-            lambda: trainer.train(ERM(), runs), lambda fit=fit: [fit(seed) for seed in SEEDS], 2
+            lambda: trainer.train(ERM(), runs),
+            lambda fit=fit: [fit(seed) for seed in SEEDS],
+            2,
         )
         check = {
             "result": _mean_auroc(stack.outputs(x), positive),

@@ -10,7 +10,9 @@ from gradframe_nb import Recipe
 from gradframe_nb.tables.downloads import DataUnavailable, locate
 
 os.environ |= {"GRADFRAME_OFFLINE": "1", "MPLBACKEND": "agg"}
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=20, database=None
+)
 settings.load_profile("seeded")
 
 
@@ -23,7 +25,15 @@ def seeded_torch():
 @pytest.fixture
 def quick():
     """Every part of the default recipe, in miniature."""
-    return Recipe(hidden=(8,), members=2, bins=4, epochs=1, batch_size=32, learning_rate=0.02, averaging=0.5)
+    return Recipe(
+        hidden=(8,),
+        members=2,
+        bins=4,
+        epochs=1,
+        batch_size=32,
+        learning_rate=0.02,
+        averaging=0.5,
+    )
 
 
 @pytest.fixture
@@ -33,12 +43,15 @@ def customers():
     spend = rng.normal(100, 30, n).round(2)
     return pd.DataFrame(
         {
-            "joined": pd.Timestamp("2022-01-01") + pd.to_timedelta(rng.integers(0, 730, n), "D"),
+            "joined": pd.Timestamp("2022-01-01")
+            + pd.to_timedelta(rng.integers(0, 730, n), "D"),
             "region": rng.choice(["north", "south", "west"], n),
             "spend": spend,
             "visits": np.where(rng.random(n) < 0.1, np.nan, rng.poisson(4, n)),
             "plan": rng.choice(["gold", "basic", None], n),
-            "churn": np.where((spend - 100) / 10 + rng.logistic(size=n) > 0, "Yes", "No"),
+            "churn": np.where(
+                (spend - 100) / 10 + rng.logistic(size=n) > 0, "Yes", "No"
+            ),
         }
     )
 

@@ -27,7 +27,8 @@ def gradframe(capsys, tmp_path, monkeypatch, quick):
 def test_run_then_predict(gradframe, customers, tmp_path):
     table = customers.rename(columns={"spend": HOSTILE}).replace({"west": "=cmd()"})
     table = table.assign(
-        id=[f"+{k}x" for k in range(360)], status=table.churn.map({"Yes": "closed", "No": "open"})
+        id=[f"+{k}x" for k in range(360)],
+        status=table.churn.map({"Yes": "closed", "No": "open"}),
     )
     table.loc[:2, "churn"] = [None, "YES", "no "]
     table.to_csv("t.csv", sep=";", decimal=",", index=False, date_format="%d.%m.%Y")
@@ -46,7 +47,10 @@ def test_run_then_predict(gradframe, customers, tmp_path):
         "joined",
     )
     assert status == 0 and "Left out 1 rows that have no 'churn'" in out
-    assert "'id' looks like an identifier" in err and "'status' gives the label away" in err
+    assert (
+        "'id' looks like an identifier" in err
+        and "'status' gives the label away" in err
+    )
     page = (tmp_path / "a/b/report.html").read_text(encoding="utf-8")
     assert (
         "<script" not in page
@@ -55,7 +59,9 @@ def test_run_then_predict(gradframe, customers, tmp_path):
     )
     assert set(pd.read_csv("a/b/scores.csv")["domain"]) == {"'=cmd()"}
 
-    status, out, _ = gradframe("predict", "a/b/model.gradframe", "t.csv", "--keep", "id")
+    status, out, _ = gradframe(
+        "predict", "a/b/model.gradframe", "t.csv", "--keep", "id"
+    )
     scores = pd.read_csv(io.StringIO(out))
     model = load_model("a/b/model.gradframe")
     assert (
@@ -63,15 +69,22 @@ def test_run_then_predict(gradframe, customers, tmp_path):
         and list(scores["id"]) == ["'" + name for name in table["id"]]
         and "joined" not in model.feature_names_in_
     )
-    assert np.allclose(scores["probability_yes"], model.predict_proba(table)[:, 1], atol=1e-6)
+    assert np.allclose(
+        scores["probability_yes"], model.predict_proba(table)[:, 1], atol=1e-6
+    )
 
 
 def test_a_number_by_date(gradframe, customers):
     customers.to_parquet("t.parquet")
-    assert gradframe("run", "t.parquet", "--label", "spend", "--by", "joined", "--out", "out")[0] == 0
-    predicted = pd.read_csv(io.StringIO(gradframe("predict", "out/model.gradframe", "t.parquet")[1]))[
-        "prediction"
-    ]
+    assert (
+        gradframe(
+            "run", "t.parquet", "--label", "spend", "--by", "joined", "--out", "out"
+        )[0]
+        == 0
+    )
+    predicted = pd.read_csv(
+        io.StringIO(gradframe("predict", "out/model.gradframe", "t.parquet")[1])
+    )["prediction"]
     assert predicted.corr(customers["spend"]) > 0.5
 
 
@@ -89,11 +102,20 @@ def test_the_hotel_files_leak_is_named(needs):
     [
         ("run no.csv --label churn --by joined --out o", "no file no.csv"),
         ("run t.csv --label churn --by joind --out o", "Did you mean 'joined'"),
-        ("run t.csv --label churn --by joined --out o --drop plna", "Did you mean 'plan'"),
+        (
+            "run t.csv --label churn --by joined --out o --drop plna",
+            "Did you mean 'plan'",
+        ),
         ("run t.csv --label churn --by joined --out t.csv", "t.csv"),
         ("run t.csv --label churn --by joined --out o --device tpu", "device must be"),
-        ("run t.csv --label churn --by joined --out o --encoding klingon", "unknown encoding"),
-        ("run t.csv --label churn --by region --out o --target north,west", "only one source group"),
+        (
+            "run t.csv --label churn --by joined --out o --encoding klingon",
+            "unknown encoding",
+        ),
+        (
+            "run t.csv --label churn --by region --out o --target north,west",
+            "only one source group",
+        ),
         ("run t.csv --lable churn", "--label"),
         ("predict t.csv t.csv", "not a gradframe model"),
         ("fit", "No such command"),
@@ -109,5 +131,7 @@ def test_help_loads_no_numerical_library():
     code = "import sys; from gradframe_nb.practice.cli import main; main(['--help']); assert not {'torch', 'numpy'} & set(sys.modules)"
     assert (
         "predict"
-        in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+        in subprocess.run(
+            [sys.executable, "-c", code], capture_output=True, text=True, check=True
+        ).stdout
     )

@@ -31,7 +31,9 @@ class Table:
 
 def threads(table, _):
     time.sleep(0.1)
-    return os.getpid(), max(torch.get_num_threads(), *(pool["num_threads"] for pool in threadpool_info()))
+    return os.getpid(), max(
+        torch.get_num_threads(), *(pool["num_threads"] for pool in threadpool_info())
+    )
 
 
 def fatal_once(table, number):
@@ -51,26 +53,44 @@ def test_work_on_a_cluster(customers, quick, tmp_path):
         model = GRADFrameClassifier(recipe=quick, random_state=0, n_jobs=n_jobs).fit(
             task.source.X, task.source.y, task.source.groups
         )
-        return compare(task, ["erm", "irm", "gradframe"], 2, recipe=quick, n_jobs=n_jobs).runs, model.search_
+        return compare(
+            task, ["erm", "irm", "gradframe"], 2, recipe=quick, n_jobs=n_jobs
+        ).runs, model.search_
 
     runs, search = study(None)
     environment = {"PYTHONPATH": str(Path(__file__).parent), "OMP_NUM_THREADS": "4"}
     with (
         distributed.LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, env=environment
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            env=environment,
         ) as cluster,
         distributed.Client(cluster),
         joblib.parallel_config(backend="dask"),
     ):
         spread_runs, spread_search = study(-1)
-        assert spread_runs.equals(runs) and np.allclose(spread_search, search, atol=1e-3)
+        assert spread_runs.equals(runs) and np.allclose(
+            spread_search, search, atol=1e-3
+        )
 
-        workers, counts = zip(*run_jobs(threads, Table(tmp_path), [(k,) for k in range(12)], n_jobs=-1))
+        workers, counts = zip(
+            *run_jobs(threads, Table(tmp_path), [(k,) for k in range(12)], n_jobs=-1)
+        )
         assert len(set(workers)) == 2 and set(counts) == {1}
-        assert sorted(map(int, (tmp_path / "arrivals").read_text().split())) == sorted(set(workers))
+        assert sorted(map(int, (tmp_path / "arrivals").read_text().split())) == sorted(
+            set(workers)
+        )
 
         assert run_jobs(
-            fatal_once, Table(tmp_path), [(k,) for k in range(10)], n_jobs=-1, cache=tmp_path
+            fatal_once,
+            Table(tmp_path),
+            [(k,) for k in range(10)],
+            n_jobs=-1,
+            cache=tmp_path,
         ) == [k**2 for k in range(10)]
         started = (tmp_path / "started").read_text().split()
-        assert started.count("7") >= 2 and all(started.count(early) == 1 for early in started[:2])
+        assert started.count("7") >= 2 and all(
+            started.count(early) == 1 for early in started[:2]
+        )

@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 
 from gradframe_nb import Comparison, Method, compare, make_task
 from gradframe_nb.baselines.penalties import VREx
-from gradframe_nb.tables.recipes import Learner
+from gradframe_nb.models.recipes import Learner
 
 
 @pytest.fixture
@@ -20,12 +20,20 @@ def task(customers):
 
 @pytest.mark.parametrize("validation", ["leave-one-out", "forward", "pooled"])
 def test_the_targets_labels_change_no_model(task, quick, validation):
-    shuffled = replace(task, target=replace(task.target, y=task.target.y.sample(frac=1, random_state=0)))
+    shuffled = replace(
+        task,
+        target=replace(task.target, y=task.target.y.sample(frac=1, random_state=0)),
+    )
     one, other = (
-        compare(t, ["gradframe", "irm", "linear"], 1, recipe=quick, validation=validation)
+        compare(
+            t, ["gradframe", "irm", "linear"], 1, recipe=quick, validation=validation
+        )
         for t in (task, shuffled)
     )
-    assert all(np.array_equal(one.predictions[name], other.predictions[name]) for name in one.predictions)
+    assert all(
+        np.array_equal(one.predictions[name], other.predictions[name])
+        for name in one.predictions
+    )
     assert (
         one.runs["setting"].equals(other.runs["setting"])
         and one.runs["score"].min() > other.runs["score"].max()
@@ -34,12 +42,26 @@ def test_the_targets_labels_change_no_model(task, quick, validation):
 
 @pytest.mark.parametrize("scoring", [None, "f1", make_scorer(f1_score)])
 def test_runs_are_tidy_and_agree_with_scikit_learn(task, quick, scoring):
-    result = compare(task, ["erm", (LinearSVC(), {"C": [1e-9, 1]})], [3, 5], recipe=quick, scoring=scoring)
-    assert len(result.runs.drop_duplicates(["method", "seed", "domain"])) == len(result.runs) == 2 * 2 * 2
+    result = compare(
+        task,
+        ["erm", (LinearSVC(), {"C": [1e-9, 1]})],
+        [3, 5],
+        recipe=quick,
+        scoring=scoring,
+    )
+    assert (
+        len(result.runs.drop_duplicates(["method", "seed", "domain"]))
+        == len(result.runs)
+        == 2 * 2 * 2
+    )
     rows = (task.target.groups == "2023Q4").to_numpy()
     truth = task.target.y[rows] == "Yes"
     predicted = result.predictions["erm"][1, rows, 1]
-    expected = roc_auc_score(truth, predicted) if scoring is None else f1_score(truth, predicted > 0.5)
+    expected = (
+        roc_auc_score(truth, predicted)
+        if scoring is None
+        else f1_score(truth, predicted > 0.5)
+    )
     assert result.runs.query("method == 'erm' and seed == 5 and domain == '2023Q4'")[
         "score"
     ].item() == pytest.approx(expected)
@@ -47,7 +69,9 @@ def test_runs_are_tidy_and_agree_with_scikit_learn(task, quick, scoring):
 
 def test_regression_and_three_classes(customers, quick):
     task = make_task(customers, "spend", "region", "west")
-    result = compare(task, ["erm", "linear"], 1, recipe=quick, scoring="neg_mean_absolute_error")
+    result = compare(
+        task, ["erm", "linear"], 1, recipe=quick, scoring="neg_mean_absolute_error"
+    )
     assert result.runs["score"][1] == pytest.approx(
         -mean_absolute_error(task.target.y, result.predictions["linear"][0])
     )
@@ -55,7 +79,9 @@ def test_regression_and_three_classes(customers, quick):
     result = compare(task, ["erm"], 1, recipe=quick)
     rows = (task.target.groups == "2023Q3").to_numpy()
     assert result.runs["score"][0] == pytest.approx(
-        roc_auc_score(task.target.y[rows], result.predictions["erm"][0, rows], multi_class="ovr")
+        roc_auc_score(
+            task.target.y[rows], result.predictions["erm"][0, rows], multi_class="ovr"
+        )
     )
 
 
@@ -63,12 +89,22 @@ def test_a_one_class_domain_and_a_nan_method_are_noted(task, quick):
     task.target.y = task.target.y.mask(task.target.groups == "2023Q3", "No")
     with pytest.warns(RuntimeWarning, match="VREx with seed 0"):
         result = compare(task, ["erm", VREx(float("nan"))], 1, recipe=quick)
-    assert set(result.runs["domain"]) == {"2023Q4"} and "'2023Q3' has one class only" in result.notes[0]
-    assert "runs of VREx turned NaN" in repr(result) and "erm has the highest" in result.verdict()
+    assert (
+        set(result.runs["domain"]) == {"2023Q4"}
+        and "'2023Q3' has one class only" in result.notes[0]
+    )
+    assert (
+        "runs of VREx turned NaN" in repr(result)
+        and "erm has the highest" in result.verdict()
+    )
 
 
 def test_the_table_has_the_papers_form():
-    scores = {"erm": [0.60, 0.61, 0.62], "irm": [0.64, 0.66, 0.65], "gradframe": [0.68, 0.67, 0.70]}
+    scores = {
+        "erm": [0.60, 0.61, 0.62],
+        "irm": [0.64, 0.66, 0.65],
+        "gradframe": [0.68, 0.67, 0.70],
+    }
     runs = [
         (m, seed, d, s + extra)
         for m, each in scores.items()
@@ -76,17 +112,30 @@ def test_the_table_has_the_papers_form():
         for d, extra in [("worst", 0), ("b", 0.1)]
     ]
     draws = pd.DataFrame({"erm": 0.0, "irm": 0.0, "gradframe": np.linspace(0, 1, 201)})
-    table = Comparison(pd.DataFrame(runs, columns=["method", "seed", "domain", "score"]), draws).table()
+    table = Comparison(
+        pd.DataFrame(runs, columns=["method", "seed", "domain", "score"]), draws
+    ).table()
     assert (
         0.01
-        < ttest_ind(scores["gradframe"], scores["irm"], equal_var=False, alternative="greater").pvalue
+        < ttest_ind(
+            scores["gradframe"], scores["irm"], equal_var=False, alternative="greater"
+        ).pvalue
         < 0.05
     )
     assert table.loc["gradframe", "average"] == "0.733*"
-    assert table.loc["erm"].tolist() == ["0.610", "0.710", "0.660", "0.610", "+11.11%", "+0.025 to +0.975"]
+    assert table.loc["erm"].tolist() == [
+        "0.610",
+        "0.710",
+        "0.660",
+        "0.610",
+        "+11.11%",
+        "+0.025 to +0.975",
+    ]
 
 
-def test_an_interrupted_run_resumes_and_a_change_starts_afresh(task, quick, tmp_path, monkeypatch):
+def test_an_interrupted_run_resumes_and_a_change_starts_afresh(
+    task, quick, tmp_path, monkeypatch
+):
     fitted, fit = [], Learner.fit
 
     def counted(self, method, *rest):
@@ -103,13 +152,21 @@ def test_an_interrupted_run_resumes_and_a_change_starts_afresh(task, quick, tmp_
     monkeypatch.setattr(Learner, "fit", counted)
     with pytest.raises(KeyboardInterrupt):
         refitted()
-    assert refitted() == ["VREx"] and refitted() == [] and refitted(methods=["erm", VREx(2.0)]) == ["VREx"]
+    assert (
+        refitted() == ["VREx"]
+        and refitted() == []
+        and refitted(methods=["erm", VREx(2.0)]) == ["VREx"]
+    )
     assert refitted(recipe=replace(quick, dropout=0.3)) == ["ERM", "VREx"]
-    task.source.X = task.source.X.assign(spend=task.source.X.spend.mask(lambda s: s == s.max(), 0))
+    task.source.X = task.source.X.assign(
+        spend=task.source.X.spend.mask(lambda s: s == s.max(), 0)
+    )
     assert refitted() == ["ERM", "VREx"]
 
 
-def test_an_edited_method_of_your_own_is_not_taken_from_the_cache(task, quick, tmp_path):
+def test_an_edited_method_of_your_own_is_not_taken_from_the_cache(
+    task, quick, tmp_path
+):
     class Mine(Method):
         def objective(self, step):
             return step.risks().mean(1)
@@ -117,7 +174,8 @@ def test_an_edited_method_of_your_own_is_not_taken_from_the_cache(task, quick, t
     first = compare(task, [Mine()], 1, recipe=quick, cache=tmp_path).predictions["Mine"]
     Mine.objective = lambda self, step: step.risks().amax(1)
     assert not np.array_equal(
-        first, compare(task, [Mine()], 1, recipe=quick, cache=tmp_path).predictions["Mine"]
+        first,
+        compare(task, [Mine()], 1, recipe=quick, cache=tmp_path).predictions["Mine"],
     )
 
 

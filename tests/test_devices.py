@@ -6,10 +6,15 @@ import numpy as np
 import pytest
 import torch
 
-from gradframe_nb import DGClassifier, GRADFrameClassifier, diagnose, load_model, simulated_task
+from gradframe_nb import (
+    DGClassifier,
+    GRADFrameClassifier,
+    diagnose,
+    load_model,
+    simulated_task,
+)
 from gradframe_nb.baselines import meta
 from gradframe_nb.baselines.methods import METHODS
-from gradframe_nb.invariance.cmnist import C1, Digits, convnet, fit_cmnist
 from gradframe_nb.method import batches
 from gradframe_nb.method.ascent import Ascent, ascend
 from gradframe_nb.method.batches import Rows, Run
@@ -18,22 +23,35 @@ from gradframe_nb.method.domains import Split
 from gradframe_nb.method.fast_ascent import fast_ascend
 from gradframe_nb.method.networks import MLP, ModuleNetwork, Ramps
 from gradframe_nb.method.training import Schedule, Trainer, toy_domains
+from gradframe_nb.studies.cmnist import C1, Digits, convnet, fit_cmnist
 
 ROWS, SPLIT = toy_domains([2, 0, -1], n=60, width=4)
 ENDLESS = Split(SPLIT.train, tuple(rows[:0] for rows in SPLIT.valid))
 NETWORK = MLP(4, dropout=0.1, ramps=Ramps.at_quantiles(ROWS.x.numpy(), 3))
-STEPPED = {name: method for name, method in METHODS.items() if name not in ("ada", "gradframe", "metareg")}
-STEPPED |= {"metareg, phase 1": meta._LearnPenalty(0.1, places=NETWORK.head.nonzero()[:, 0].to("meta"))}
+STEPPED = {
+    name: method
+    for name, method in METHODS.items()
+    if name not in ("ada", "gradframe", "metareg")
+}
+STEPPED |= {
+    "metareg, phase 1": meta._LearnPenalty(
+        0.1, places=NETWORK.head.nonzero()[:, 0].to("meta")
+    )
+}
 
 
 def gpu(test):
-    return pytest.mark.gpu(pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")(test))
+    return pytest.mark.gpu(
+        pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")(test)
+    )
 
 
 @pytest.mark.parametrize("name", STEPPED)
 def test_a_step_reads_nothing_back(name):
     rows = Rows(ROWS.x, ROWS.y, torch.ones(180))
-    trainer = Trainer(rows, NETWORK, schedule=Schedule(1, 2, averaging=0.9), device="meta")
+    trainer = Trainer(
+        rows, NETWORK, schedule=Schedule(1, 2, averaging=0.9), device="meta"
+    )
     assert trainer.loop(
         replace(STEPPED[name], warmup=0.5), [Run(ENDLESS, seed) for seed in range(2)]
     ).weights.is_meta
@@ -42,16 +60,25 @@ def test_a_step_reads_nothing_back(name):
 def test_a_module_and_a_table_too_large_for_the_device(monkeypatch):
     monkeypatch.setattr(batches, "RESIDENT_BYTES", 0)
     rows = Rows(torch.zeros(180, 2, 8, 8), ROWS.y)
-    trainer = Trainer(rows, ModuleNetwork(lambda: convnet(8)), schedule=Schedule(1, 2), device="meta")
-    assert trainer.rows.x.is_cpu and trainer.loop(METHODS["irm"], [Run(ENDLESS)]).outputs(rows.x).is_meta
+    trainer = Trainer(
+        rows, ModuleNetwork(lambda: convnet(8)), schedule=Schedule(1, 2), device="meta"
+    )
+    assert (
+        trainer.rows.x.is_cpu
+        and trainer.loop(METHODS["irm"], [Run(ENDLESS)]).outputs(rows.x).is_meta
+    )
 
 
 def climbed(climber, width, device):
     network, generator = MLP(width), torch.Generator().manual_seed(0)
-    pair = Pair(network, *(network.initial(seed).double().to(device) for seed in (0, 1)))
+    pair = Pair(
+        network, *(network.initial(seed).double().to(device) for seed in (0, 1))
+    )
     x = torch.randn(50, width, generator=generator).double().to(device)
     movable = (torch.arange(width) > 0).to(device)
-    return climber(pair, x, (x[:, :1] > 0).double(), (0.1, 2), Ascent(5, radius=1), movable)
+    return climber(
+        pair, x, (x[:, :1] > 0).double(), (0.1, 2), Ascent(5, radius=1), movable
+    )
 
 
 @pytest.mark.parametrize("width", [5, 200])
@@ -63,7 +90,11 @@ def test_the_ascent_reads_nothing_back(climber, width):
 @gpu
 @pytest.mark.parametrize("width", [5, 200])
 def test_the_ascent_on_cuda(width):
-    assert torch.allclose(climbed(fast_ascend, width, "cuda").cpu(), climbed(ascend, width, "cpu"), atol=1e-6)
+    assert torch.allclose(
+        climbed(fast_ascend, width, "cuda").cpu(),
+        climbed(ascend, width, "cpu"),
+        atol=1e-6,
+    )
 
 
 @gpu
@@ -71,17 +102,28 @@ def test_the_ascent_on_cuda(width):
 @pytest.mark.parametrize("name", METHODS)
 def test_every_method_on_cuda(name, resident, monkeypatch):
     monkeypatch.setattr(batches, "RESIDENT_BYTES", resident)
-    trainers = [Trainer(ROWS, NETWORK, schedule=Schedule(1, 8), device=device) for device in ("cpu", "cuda")]
+    trainers = [
+        Trainer(ROWS, NETWORK, schedule=Schedule(1, 8), device=device)
+        for device in ("cpu", "cuda")
+    ]
     assert torch.allclose(
-        *(trainer.train(METHODS[name], [Run(SPLIT)]).outputs(ROWS.x).cpu() for trainer in trainers), atol=0.02
+        *(
+            trainer.train(METHODS[name], [Run(SPLIT)]).outputs(ROWS.x).cpu()
+            for trainer in trainers
+        ),
+        atol=0.02,
     )
 
 
 @gpu
-@pytest.mark.parametrize("model", [GRADFrameClassifier(), GRADFrameClassifier((1, 1)), DGClassifier("irm")])
+@pytest.mark.parametrize(
+    "model", [GRADFrameClassifier(), GRADFrameClassifier((1, 1)), DGClassifier("irm")]
+)
 def test_a_model_fitted_on_cuda_loads_on_the_cpu(customers, quick, tmp_path, model):
     X, y = customers.drop(columns="churn"), customers["churn"]
-    model.set_params(recipe=quick, device="cuda", random_state=0).fit(X, y).save(tmp_path / "m")
+    model.set_params(recipe=quick, device="cuda", random_state=0).fit(X, y).save(
+        tmp_path / "m"
+    )
     loaded = load_model(tmp_path / "m")
     assert loaded._ensemble.stacks[0].weights.is_cpu and np.array_equal(
         loaded.predict_proba(X), model.predict_proba(X)
@@ -101,4 +143,6 @@ def test_cmnist_on_cuda():
 @gpu
 def test_diagnose_on_cuda():
     pytest.importorskip("shap")
-    assert diagnose(simulated_task(8000, flip=1, features=16), device="cuda").concept_shift
+    assert diagnose(
+        simulated_task(8000, flip=1, features=16), device="cuda"
+    ).concept_shift

@@ -23,7 +23,11 @@ def test_each_shift_is_called_by_its_name(name, seed):
     task = simulated_task(10_000, features=16, path="sudden", seed=seed, **dials)
     task.target.groups = pd.Series("later", task.target.groups.index)
     found = diagnose(task, plans=[], random_state=seed)
-    assert (found.covariate_shift, found.concept_shift, found.sign_flips) == expected and words in str(found)
+    assert (
+        found.covariate_shift,
+        found.concept_shift,
+        found.sign_flips,
+    ) == expected and words in str(found)
 
 
 @pytest.mark.parametrize("label", ["churn", "spend", "tier"])
@@ -32,9 +36,13 @@ def test_odd_columns_and_domains_are_noted_and_the_rest_goes_on(customers, label
         empty=np.nan, same="x", tier=lambda t: pd.qcut(t.spend, 3, labels=False)
     )
     table.loc[table.joined >= "2023-10", label] = table[label].iloc[0]
-    found = diagnose(make_task(table.rename(columns={"visits": r"$\bad{ <b>$"}), label, "joined"))
+    found = diagnose(
+        make_task(table.rename(columns={"visits": r"$\bad{ <b>$"}), label, "joined")
+    )
     assert list(found.gaps.index) == ["2023Q3"] and found.gaps["absolute"].notna().all()
-    assert "'2023Q4' has one class only" in str(found) and "not used: empty, same" in str(found)
+    assert "'2023Q4' has one class only" in str(
+        found
+    ) and "not used: empty, same" in str(found)
     figure = found.plot("telling").figure
     figure.canvas.draw()  # a name taken for mathematics would fail here
     plt.close(figure)
@@ -42,9 +50,16 @@ def test_odd_columns_and_domains_are_noted_and_the_rest_goes_on(customers, label
 
 def test_a_column_that_counts_time_is_pointed_out(customers):
     found = diagnose(
-        make_task(customers.assign(day=customers.joined), "churn", "joined", period="Y"), plans=[]
+        make_task(
+            customers.assign(day=customers.joined), "churn", "joined", period="Y"
+        ),
+        plans=[],
     )
-    assert found.concept_shift is None and found.telling.index[0] == "day" and "too few rows" in str(found)
+    assert (
+        found.concept_shift is None
+        and found.telling.index[0] == "day"
+        and "too few rows" in str(found)
+    )
 
 
 def test_choose_k_never_sees_the_targets_labels(customers):

@@ -60,7 +60,11 @@ def test_scikit_learn_checks(estimator, check):
 
 @pytest.fixture
 def table(customers):
-    return customers.drop(columns=["churn", "region"]), customers["churn"], customers["region"]
+    return (
+        customers.drop(columns=["churn", "region"]),
+        customers["churn"],
+        customers["region"],
+    )
 
 
 def test_a_frame_as_it_comes(table, quick):
@@ -77,28 +81,38 @@ def test_a_frame_as_it_comes(table, quick):
     assert model.score(X, y) > 0.75 and list(model.classes_) == ["No", "Yes"]
     assert list(model.search_.columns) == ["north", "south", "west", "mean"]
     assert model.gamma_ is None and "no fictitious rows" in model.summary()
-    assert np.isfinite(model.predict_proba(X.assign(plan="platinum", empty="text now", spend=None))).all()
+    assert np.isfinite(
+        model.predict_proba(X.assign(plan="platinum", empty="text now", spend=None))
+    ).all()
     untidy = (
         X.assign(plan=" " + X.plan.str.upper(), spend=X.spend.astype(str), extra=1)
         .rename(columns=str.title)
         .iloc[:, ::-1]
     )
     assert np.array_equal(model.predict_proba(untidy), model.predict_proba(X))
-    assert np.array_equal(pickle.loads(pickle.dumps(model)).predict_proba(X), model.predict_proba(X))
+    assert np.array_equal(
+        pickle.loads(pickle.dumps(model)).predict_proba(X), model.predict_proba(X)
+    )
     assert model.predict_proba(X[:0]).shape == (0, 2)
 
 
 def test_a_seed_fixes_the_model_and_global_state_is_untouched(table, quick):
     def states():
-        return pickle.dumps((random.getstate(), np.random.get_state(), torch.get_rng_state().numpy()))  # noqa: NPY002
+        legacy = np.random.get_state()  # noqa: NPY002
+        return pickle.dumps((random.getstate(), legacy, torch.get_rng_state().numpy()))
 
     before = states()
     a, b, c, d = (
-        GRADFrameClassifier((1, 1), recipe=quick, random_state=s).fit(*table).predict_proba(table[0])
+        GRADFrameClassifier((1, 1), recipe=quick, random_state=s)
+        .fit(*table)
+        .predict_proba(table[0])
         for s in (1, 1, 2, None)
     )
     assert (
-        np.array_equal(a, b) and not np.array_equal(a, c) and not np.array_equal(a, d) and states() == before
+        np.array_equal(a, b)
+        and not np.array_equal(a, c)
+        and not np.array_equal(a, d)
+        and states() == before
     )
 
 
@@ -136,7 +150,10 @@ def test_bad_input_is_named(table, quick, spoil, message):
         (DGClassifier("groupdor"), "Did you mean 'groupdro'"),
         (DGClassifier("eqrm", strength=2), "between 0 and 1"),
         (DGClassifier(network=nn.Linear(99, 1)), "must map rows of shape"),
-        (DGClassifier(network=lambda n, _: nn.Sequential(nn.Linear(n, 2))), "one logit"),
+        (
+            DGClassifier(network=lambda n, _: nn.Sequential(nn.Linear(n, 2))),
+            "one logit",
+        ),
         (DGRegressor(), "needs a number"),
     ],
 )
@@ -156,7 +173,9 @@ def test_bad_input_at_prediction(table, quick):
             model.predict(spoiled)
 
 
-@pytest.mark.parametrize("model", [GRADFrameClassifier(), GRADFrameClassifier((1, 1)), DGClassifier("irm")])
+@pytest.mark.parametrize(
+    "model", [GRADFrameClassifier(), GRADFrameClassifier((1, 1)), DGClassifier("irm")]
+)
 def test_odd_domains_warn_and_still_give_numbers(table, quick, model):
     X, y, groups = table
     groups = groups.mask(groups.index == 0, "tiny").mask(
@@ -170,36 +189,54 @@ def test_odd_domains_warn_and_still_give_numbers(table, quick, model):
     assert np.isfinite(model.predict_proba(X)).all()
 
 
-def test_an_identifier_is_ignored_by_name_and_a_constant_model_is_reported(table, quick):
+def test_an_identifier_is_ignored_by_name_and_a_constant_model_is_reported(
+    table, quick
+):
     with pytest.warns(UserWarning) as caught:
-        DGClassifier(recipe=quick).fit(pd.DataFrame({"id": [f"c{k}" for k in range(360)]}), table[1])
-    assert "'id' hardly repeats" in str(caught[0].message) and "same for every row" in str(caught[-1].message)
+        DGClassifier(recipe=quick).fit(
+            pd.DataFrame({"id": [f"c{k}" for k in range(360)]}), table[1]
+        )
+    assert "'id' hardly repeats" in str(
+        caught[0].message
+    ) and "same for every row" in str(caught[-1].message)
 
 
 def test_a_million_distinct_texts_cost_no_features():
-    table = pd.DataFrame({"id": pd.RangeIndex(10**6).astype(str) + "x", "spend": np.arange(10**6) % 7})
+    table = pd.DataFrame(
+        {"id": pd.RangeIndex(10**6).astype(str) + "x", "spend": np.arange(10**6) % 7}
+    )
     with pytest.warns(UserWarning, match="'id' hardly repeats"):
         assert Encoder.fit(table).transform(table).shape == (10**6, 1)
 
 
 def test_fictitious_rows_keep_categories_gaps_and_fixed_columns(table, quick):
     X = table[0].assign(age=np.arange(360.0))
-    model = GRADFrameClassifier((0, 0), radius=1, fixed_columns="age", recipe=quick, random_state=0).fit(
-        X, *table[1:]
-    )
+    model = GRADFrameClassifier(
+        (0, 0), radius=1, fixed_columns="age", recipe=quick, random_state=0
+    ).fit(X, *table[1:])
     moved, real = model.fictitious_, X.loc[model.fictitious_.index]
     assert moved[["plan", "age", "joined"]].equals(
         real[["plan", "age", "joined"]]
     ) and moved.visits.isna().equals(real.visits.isna())
     assert 1 < (moved.spend - real.spend).abs().median() < 1.1 * X.spend.std()
-    assert model.moves_["distance"]["max"] <= 1.001 and model.terms_["own loss"].is_monotonic_increasing
+    assert (
+        model.moves_["distance"]["max"] <= 1.001
+        and model.terms_["own loss"].is_monotonic_increasing
+    )
 
 
 def test_two_domains_and_all_pairs(table, quick):
     X, y, groups = table
-    assert GRADFrameClassifier(recipe=quick).fit(X, y, groups == "north").search_.notna().all(axis=None)
+    assert (
+        GRADFrameClassifier(recipe=quick)
+        .fit(X, y, groups == "north")
+        .search_.notna()
+        .all(axis=None)
+    )
     one, every = (
-        GRADFrameClassifier((1, 1), all_pairs=flag, recipe=quick).fit(*table).fictitious_
+        GRADFrameClassifier((1, 1), all_pairs=flag, recipe=quick)
+        .fit(*table)
+        .fictitious_
         for flag in (False, True)
     )
     assert len(every) == 2 * len(one)
@@ -210,10 +247,14 @@ def test_fifty_domains_cost_fifty_models_and_one_copy(quick, monkeypatch):
     monkeypatch.setattr(
         minmax.Trainer,
         "train",
-        lambda self, method, runs: counts.append(len(runs)) or train(self, method, runs),
+        lambda self, method, runs: (
+            counts.append(len(runs)) or train(self, method, runs)
+        ),
     )
     X = np.random.default_rng(0).normal(size=(2000, 3))
-    model = GRADFrameClassifier(FEW_STEPS, recipe=quick).fit(X, X[:, 0] > 0, np.arange(2000) % 50)
+    model = GRADFrameClassifier(FEW_STEPS, recipe=quick).fit(
+        X, X[:, 0] > 0, np.arange(2000) % 50
+    )
     assert counts == [50] and len(model.fictitious_) == 1800
     with pytest.raises(ValueError, match="All pairs of 50 domains"):
         model.set_params(all_pairs=True).fit(X, X[:, 0] > 0, np.arange(2000) % 50)
@@ -222,9 +263,9 @@ def test_fifty_domains_cost_fifty_models_and_one_copy(quick, monkeypatch):
 def test_weights_move_the_predicted_rate(table, quick):
     X, y, groups = table
     noise = X[["visits"]]
-    by_class = DGClassifier(recipe=quick, class_weight={"No": 1, "Yes": 9}, random_state=0).fit(
-        noise, y, groups
-    )
+    by_class = DGClassifier(
+        recipe=quick, class_weight={"No": 1, "Yes": 9}, random_state=0
+    ).fit(noise, y, groups)
     by_row = DGClassifier(recipe=quick, random_state=0).fit(
         noise, y, groups, sample_weight=np.where(y == "Yes", 9, 1)
     )
@@ -234,14 +275,21 @@ def test_weights_move_the_predicted_rate(table, quick):
 
 def test_the_linear_model_steps_back_where_the_signal_is_an_interaction():
     X = np.random.default_rng(0).uniform(-1, 1, (2000, 2))
-    model = DGRegressor(recipe=Recipe(hidden=(32,), members=1, epochs=10), random_state=0).fit(X, X.prod(1))
+    model = DGRegressor(
+        recipe=Recipe(hidden=(32,), members=1, epochs=10), random_state=0
+    ).fit(X, X.prod(1))
     assert model.score(X, X.prod(1)) > 0.9  # an even blend could reach 0.75 at most
 
 
 def test_three_classes_and_regression(table, quick):
     X, _, groups = table
     tier = pd.qcut(X.spend, 3, ["low", "middle", "high"])
-    assert GRADFrameClassifier((1, 1), recipe=quick, random_state=0).fit(X, tier, groups).score(X, tier) > 0.8
+    assert (
+        GRADFrameClassifier((1, 1), recipe=quick, random_state=0)
+        .fit(X, tier, groups)
+        .score(X, tier)
+        > 0.8
+    )
     assert (
         GRADFrameRegressor(recipe=quick, random_state=0)
         .fit(X, 1e6 + 50 * X.spend, groups)
@@ -264,7 +312,9 @@ def test_a_users_module_on_images_is_left_unchanged(quick):
 
 def test_groups_are_routed_through_a_pipeline_in_a_grid_search(table, quick):
     X, y, groups = table
-    pipeline = make_pipeline(StandardScaler(), GRADFrameClassifier(recipe=quick, random_state=0))
+    pipeline = make_pipeline(
+        StandardScaler(), GRADFrameClassifier(recipe=quick, random_state=0)
+    )
     with sklearn.config_context(enable_metadata_routing=True):
         grid = GridSearchCV(
             pipeline,
@@ -273,15 +323,24 @@ def test_groups_are_routed_through_a_pipeline_in_a_grid_search(table, quick):
             error_score="raise",
         )
         grid.fit(X[["spend"]], y, groups=groups)
-    assert grid.best_estimator_[-1].domains_ == ["north", "south", "west"] and grid.best_score_ > 0.7
+    assert (
+        grid.best_estimator_[-1].domains_ == ["north", "south", "west"]
+        and grid.best_score_ > 0.7
+    )
 
 
 def test_the_sampler_returns_what_it_was_given_and_more(table, quick):
     X, y, groups = table
     sampler = clone(GRADFrameSampler((0.1, 1), radius=1, recipe=quick, random_state=0))
     longer, labels = sampler.fit_resample(X, y, groups)
-    assert longer[:360].equals(X) and len(longer) > 600 and list(labels) == list(y[sampler.sample_indices_])
-    assert sampler.fit_resample(X[["spend"]].to_numpy(), X.spend.to_numpy(), groups)[0].shape == (
+    assert (
+        longer[:360].equals(X)
+        and len(longer) > 600
+        and list(labels) == list(y[sampler.sample_indices_])
+    )
+    assert sampler.fit_resample(X[["spend"]].to_numpy(), X.spend.to_numpy(), groups)[
+        0
+    ].shape == (
         len(longer),
         1,
     )

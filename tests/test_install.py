@@ -43,7 +43,9 @@ def colab(tmp_path_factory):
     """A folder with a fresh environment, and a clone that the set-up cell of a notebook has installed from."""
     folder = tmp_path_factory.mktemp("colab")
     torch = next(
-        line for line in (ROOT / "constraints.txt").read_text().split() if line.startswith("torch==")
+        line
+        for line in (ROOT / "constraints.txt").read_text().split()
+        if line.startswith("torch==")
     )
     run(folder, sys.executable, "-m", "venv", "env")
     run(folder, "env/bin/pip", "install", "-q", torch, *COLAB, "ipykernel", "nbclient")
@@ -51,7 +53,9 @@ def colab(tmp_path_factory):
     (folder / "nbs").mkdir()
     for path in folder.glob("clone/nbs/[0-9]*.ipynb"):
         (folder / "nbs" / path.name).write_text(
-            path.read_text(encoding="utf-8").replace("/content/gradframe", str(folder / "clone")),
+            path.read_text(encoding="utf-8").replace(
+                "/content/gradframe", str(folder / "clone")
+            ),
             encoding="utf-8",
         )
     shutil.copy(ROOT / "tools/execute.py", folder)
@@ -65,7 +69,9 @@ def colab(tmp_path_factory):
 
 def test_the_set_up_cell_upgrades_nothing_and_brings_no_nbdev(colab):
     installed = run(colab, "env/bin/pip", "list", "--format=freeze").split()
-    assert set(COLAB) <= set(installed) and not any(line.startswith("nbdev") for line in installed)
+    assert set(COLAB) <= set(installed) and not any(
+        line.startswith("nbdev") for line in installed
+    )
 
 
 def test_every_notebook_runs_on_its_own(colab):
@@ -75,15 +81,24 @@ def test_every_notebook_runs_on_its_own(colab):
 
     with ThreadPoolExecutor(2) as pool:
         executed = dict(pool.map(outputs, sorted(colab.glob("nbs/*.ipynb"))))
-    assert "can't be had here" in executed["56_spatial"] and "image/png" in executed["56_spatial"]
+    assert (
+        "can't be had here" in executed["56_spatial"]
+        and "image/png" in executed["56_spatial"]
+    )
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_command_runs(colab, customers, source):
     if source == "wheel":
         run(colab, sys.executable, "-m", "build", "--outdir", "dist", "clone")
-    package = next(colab.glob("dist/*.whl")) if source == "wheel" else f"git+file://{colab / 'clone'}"
-    run(colab, "env/bin/pip", "install", "-q", "--force-reinstall", "--no-deps", package)
+    package = (
+        next(colab.glob("dist/*.whl"))
+        if source == "wheel"
+        else f"git+file://{colab / 'clone'}"
+    )
+    run(
+        colab, "env/bin/pip", "install", "-q", "--force-reinstall", "--no-deps", package
+    )
     customers.to_csv(colab / "customers.csv", sep=";", decimal=",", index=False)
     run(
         colab,
@@ -100,7 +115,11 @@ def test_the_command_runs(colab, customers, source):
     assert (
         len(
             run(
-                colab, "env/bin/gradframe", "predict", f"{source}/model.gradframe", "customers.csv"
+                colab,
+                "env/bin/gradframe",
+                "predict",
+                f"{source}/model.gradframe",
+                "customers.csv",
             ).splitlines()
         )
         == 361

@@ -7,7 +7,6 @@ import re
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 
 import nbformat
 import pytest
@@ -22,7 +21,14 @@ def run_alone(path):
     """In a process of its own, forked from one that has already paid for the slow imports."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(
-        ["torch.optim.adamw", "sklearn.ensemble", "matplotlib.pyplot", "IPython", "shap", "tools.execute"]
+        [
+            "torch.optim.adamw",
+            "sklearn.ensemble",
+            "matplotlib.pyplot",
+            "IPython",
+            "shap",
+            "tools.execute",
+        ]
     )
     with ProcessPoolExecutor(1, context) as pool:
         pool.submit(run_cells, path).result()
@@ -35,7 +41,8 @@ def test_it_runs(path):
 
 def test_a_failing_cell_fails(tmp_path):
     nbformat.write(
-        nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("assert 1 > 2")]), tmp_path / "bad.ipynb"
+        nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("assert 1 > 2")]),
+        tmp_path / "bad.ipynb",
     )
     with pytest.raises(RuntimeError, match="assert 1 > 2"):
         run_alone(tmp_path / "bad.ipynb")
@@ -43,11 +50,17 @@ def test_a_failing_cell_fails(tmp_path):
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_outputs_are_stored_and_tidy(path):
-    for cell in (cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"):
+    for cell in (
+        cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"
+    ):
         outputs = cell.get("outputs", [])
-        assert not any(output.output_type == "error" or output.get("name") == "stderr" for output in outputs)
         assert not any(
-            re.search(r"/(tmp|home|root|work|Users)/", output.get("text", "")) for output in outputs
+            output.output_type == "error" or output.get("name") == "stderr"
+            for output in outputs
+        )
+        assert not any(
+            re.search(r"/(tmp|home|root|work|Users)/", output.get("text", ""))
+            for output in outputs
         )
         assert ("#| fig-alt" in cell.source) == any(
             "image/png" in output.get("data", {}) for output in outputs
@@ -57,6 +70,14 @@ def test_outputs_are_stored_and_tidy(path):
 def test_the_library_imports_nothing_heavy_that_it_does_not_use():
     code = "import sys, gradframe_nb; a = sorted(sys.modules); from gradframe_nb import *; print([a, sorted(sys.modules)])"
     bare, full = ast.literal_eval(
-        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=os.environ).stdout
+        subprocess.run(
+            [sys.executable, "-c", code], capture_output=True, text=True, env=os.environ
+        ).stdout
     )
-    assert "torch" not in bare and not {"nbdev", "IPython", "matplotlib", "shap", "statsmodels"} & set(full)
+    assert "torch" not in bare and not {
+        "nbdev",
+        "IPython",
+        "matplotlib",
+        "shap",
+        "statsmodels",
+    } & set(full)

@@ -19,7 +19,9 @@ EXPECTED = {
 
 def dated(*dates):
     return (
-        CLEAN.replace("2024-01-31", dates[0]).replace("2024-02-03", dates[1]).replace("2024-03-04", dates[2])
+        CLEAN.replace("2024-01-31", dates[0])
+        .replace("2024-02-03", dates[1])
+        .replace("2024-03-04", dates[2])
     )
 
 
@@ -35,7 +37,9 @@ SAME = {
     "title": "Customers, 2024\n\n" + CLEAN,
     "padded title": "Customers,,,\n,,,\n" + CLEAN,
     "blank rows": CLEAN.replace("No\n", "No\n\n,,,\n"),
-    "spaces": CLEAN.replace("spend", " spend ").replace("basic", "basic\u00a0").replace("Yes", " Yes"),
+    "spaces": CLEAN.replace("spend", " spend ")
+    .replace("basic", "basic\u00a0")
+    .replace("Yes", " Yes"),
     "case": CLEAN.removesuffix("No\n") + "NO\n",
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
     "money": CLEAN.replace("1200.5", '"$1,200.50"').replace("-80.25", "($80.25)"),
@@ -51,7 +55,9 @@ SAME = {
 @pytest.fixture
 def read(tmp_path):
     def reader(content, name="table [1].csv", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        (tmp_path / name).write_bytes(
+            content.encode() if isinstance(content, str) else content
+        )
         return read_table(tmp_path / name, **options)
 
     return reader
@@ -69,7 +75,10 @@ def test_a_file_as_people_save_it(read, name):
 
 def test_totals_are_passed_over_aloud_and_a_customer_named_total_is_kept(read):
     with pytest.warns(UserWarning, match="holds totals"):
-        assert len(read("firm,spend,churn\nAcme,1,No\nShell,2,Yes\nGrand total:,3,\n")) == 2
+        assert (
+            len(read("firm,spend,churn\nAcme,1,No\nShell,2,Yes\nGrand total:,3,\n"))
+            == 2
+        )
     for last in ("Total,3,No", "Total,,No", "Total,,"):
         assert len(read(f"firm,spend,churn\nAcme,1,No\nShell,2,Yes\n{last}\n")) == 3
 
@@ -105,11 +114,23 @@ def test_several_sheets_need_a_choice(read, tmp_path):
         ),
         ("a;b\n1,234;x\n", "'a' holds '1,234'.*--decimal", {"decimal": ","}, 1.234),
         ("a;b\n1.234;x\n", "--decimal", {"decimal": ","}, 1234),
-        ("a,b\nZürich,1\n".encode("cp1252"), "--encoding", {"encoding": "cp1252"}, "Zürich"),
-        ("a,b\nZürich,1\n".encode("utf-16"), "--encoding", {"encoding": "utf-16"}, "Zürich"),
+        (
+            "a,b\nZürich,1\n".encode("cp1252"),
+            "--encoding",
+            {"encoding": "cp1252"},
+            "Zürich",
+        ),
+        (
+            "a,b\nZürich,1\n".encode("utf-16"),
+            "--encoding",
+            {"encoding": "utf-16"},
+            "Zürich",
+        ),
     ],
 )
-def test_an_ambiguous_file_names_the_option_that_settles_it(read, content, message, options, value):
+def test_an_ambiguous_file_names_the_option_that_settles_it(
+    read, content, message, options, value
+):
     with pytest.raises(ValueError, match=message):
         read(content)
     assert read(content, **options)["a"][0] == value
@@ -124,8 +145,16 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(read, content, messa
         ("a,A\n1,2\n", "t.csv", "two columns named 'A'"),
         ("a,b,c\n1,2,3\n4,5,6\n7,8,9,10\n1,2,3\n", "t.csv", "row 4 has more cells"),
         ("a,b\n1,2\n4,5\n7,8,9,10\n1,2\n", "t.csv", "row 4 has more cells"),
-        ("a,b\n31/01/2024,1\n01/31/2024,2\n", "t.csv", "mixes day-first and month-first"),
-        ("a,b\n2024-02-30,1\n2024-01-01,2\n2024-01-02,2\n", "t.csv", "'2024-02-30', which is not a date"),
+        (
+            "a,b\n31/01/2024,1\n01/31/2024,2\n",
+            "t.csv",
+            "mixes day-first and month-first",
+        ),
+        (
+            "a,b\n2024-02-30,1\n2024-01-01,2\n2024-01-02,2\n",
+            "t.csv",
+            "'2024-02-30', which is not a date",
+        ),
         # Without mtime the bytes, and so the id of the test, differ from one worker to the next.
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "t.csv.gz", "can't be read"),
         (CLEAN, "t.xlsx", "can't be read"),
@@ -139,11 +168,16 @@ def test_a_broken_file_is_explained(read, content, name, message):
 
 def test_nothing_is_lost(read):
     table = read('id,region,note\n#1,NA,"two\nlines"\n007,EU\n')
-    assert table["id"].tolist() == ["#1", "007"] and table["region"].tolist() == ["NA", "EU"]
+    assert table["id"].tolist() == ["#1", "007"] and table["region"].tolist() == [
+        "NA",
+        "EU",
+    ]
 
 
 def test_one_word_among_numbers_is_reported(read):
-    with pytest.warns(UserWarning, match="'a' is read as text, because it holds 'twelve'"):
+    with pytest.warns(
+        UserWarning, match="'a' is read as text, because it holds 'twelve'"
+    ):
         read("a,b\n" + "".join(f"{k},1\n" for k in range(30)) + "twelve,1\n")
 
 

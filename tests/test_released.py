@@ -26,8 +26,14 @@ def test_every_name_is_importable_from_its_old_path(module):
 
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: path.name)
 def test_a_saved_or_pickled_model_predicts_the_same(path):
-    model = pickle.loads(path.read_bytes()) if path.suffix == ".pickle" else load_model(path)
+    model = (
+        pickle.loads(path.read_bytes())
+        if path.suffix == ".pickle"
+        else load_model(path)
+    )
     rows = pd.read_csv(RELEASED / "rows.csv", parse_dates=["joined"])
     X = rows.drop(columns=rows.filter(like="expected").columns)
-    predicted = model.predict(X) if path.stem == "regressor" else model.predict_proba(X)[:, -1]
+    predicted = (
+        model.predict(X) if path.stem == "regressor" else model.predict_proba(X)[:, -1]
+    )
     assert predicted == pytest.approx(rows[f"expected_{path.stem}"], rel=1e-5, abs=1e-5)

@@ -32,15 +32,28 @@ def test_format_1_always_opens():
     model = load_model(FIXTURES / "format1.gradframe")
     rows = pd.read_csv(FIXTURES / "format1.csv")
     assert model.predict_proba(rows)[:, 1] == pytest.approx(rows["expected"], abs=1e-5)
-    assert list(model.classes_) == ["No", "Yes"] and model.domains_ == ["north", "south", "west"]
-    assert model.search_.shape == (2, 4) and model.terms_.shape == (2, 3) and model.recipe.members == 2
+    assert list(model.classes_) == ["No", "Yes"] and model.domains_ == [
+        "north",
+        "south",
+        "west",
+    ]
+    assert (
+        model.search_.shape == (2, 4)
+        and model.terms_.shape == (2, 3)
+        and model.recipe.members == 2
+    )
     assert "fictitious rows with γ" in model.summary()
 
 
 @pytest.mark.parametrize(
     ("model", "label"),
     [
-        (GRADFrameClassifier([(1, 1), Plan((0, 1), "latest")], class_weight={"No": 1, "Yes": 2}), "churn"),
+        (
+            GRADFrameClassifier(
+                [(1, 1), Plan((0, 1), "latest")], class_weight={"No": 1, "Yes": 2}
+            ),
+            "churn",
+        ),
         (GRADFrameRegressor((1, 1), fixed_columns=["visits"]), "spend"),
         (DGClassifier(IRM(1.0, learn_scale=True)), "region"),
         (DGClassifier(Mine(), random_state=np.random.RandomState(0)), "churn"),
@@ -53,10 +66,17 @@ def test_a_loaded_model_is_the_saved_one(customers, quick, tmp_path, model, labe
     loaded = load_model(tmp_path / "m")
     for method in {"predict", "predict_proba"} & set(dir(model)):
         assert np.array_equal(getattr(loaded, method)(X), getattr(model, method)(X))
-    assert type(loaded) is type(model) and loaded.summary() == model.summary() and loaded.recipe == quick
+    assert (
+        type(loaded) is type(model)
+        and loaded.summary() == model.summary()
+        and loaded.recipe == quick
+    )
     assert model.search_ is None or loaded.search_.equals(model.search_)
     with safe_open(tmp_path / "m", "numpy") as file:
-        assert json.loads(file.metadata()["contents"]) and file.metadata()["format"] == "gradframe 1"
+        assert (
+            json.loads(file.metadata()["contents"])
+            and file.metadata()["format"] == "gradframe 1"
+        )
 
 
 @pytest.mark.parametrize("labels", [[True, False], [3, 7], [0.0, 1.0], ["a", "b"]])

@@ -20,7 +20,9 @@ def visit():
 
     if not (browser_path := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.fail("Install Chromium, so that `chromium` is on the PATH.")
-    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=NBS / "_site"))
+    server = ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=NBS / "_site")
+    )
     threading.Thread(target=server.serve_forever, daemon=True).start()
     home, errors = f"http://127.0.0.1:{server.server_port}/", []
     with sync_playwright() as playwright:
@@ -43,29 +45,43 @@ def visit():
 def test_a_page(visit, name):
     page = visit(name)
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
-    assert page.locator("h1:visible").count() >= 1 and page.locator("span.math, merror").count() == 0
+    assert (
+        page.locator("h1:visible").count() >= 1
+        and page.locator("span.math, merror").count() == 0
+    )
     assert "#|" not in "".join(page.locator("main pre").all_text_contents())
     assert page.eval_on_selector_all(
-        "main img", "all => all.every(i => i.alt && (i.naturalWidth || i.src.includes('colab')))"
+        "main img",
+        "all => all.every(i => i.alt && (i.naturalWidth || i.src.includes('colab')))",
     )
-    for link in map(urlparse, page.eval_on_selector_all("a[href]", "all => all.map(a => a.href)")):
+    for link in map(
+        urlparse, page.eval_on_selector_all("a[href]", "all => all.map(a => a.href)")
+    ):
         if link.hostname == "127.0.0.1":
             target = NBS / "_site" / (link.path.lstrip("/") or "index.html")
             assert target.suffix == ".html" and target.exists(), link.path
-            assert not link.fragment or f'id="{unquote(link.fragment)}"' in target.read_text(
-                encoding="utf-8"
+            assert (
+                not link.fragment
+                or f'id="{unquote(link.fragment)}"'
+                in target.read_text(encoding="utf-8")
             ), link.geturl()
 
 
 def test_the_sidebar_lists_every_page(visit):
     links = visit("index.html", 1300).eval_on_selector_all(
-        "#quarto-sidebar a[href]", "all => all.map(a => a.pathname.slice(1) || 'index.html')"
+        "#quarto-sidebar a[href]",
+        "all => all.map(a => a.pathname.slice(1) || 'index.html')",
     )
     assert [name for name in links if name != "index.html"] == PAGES[:-1]
 
 
 def test_formulas_are_typeset(visit):
-    assert visit("07_dro.html").locator('math[display="block"]').first.bounding_box()["height"] > 20
+    assert (
+        visit("07_dro.html")
+        .locator('math[display="block"]')
+        .first.bounding_box()["height"]
+        > 20
+    )
 
 
 @pytest.mark.parametrize("width", [375, 1300])

@@ -29,7 +29,13 @@ def test_public_tasks(needs, name, file, rows, domains):
     task = load_task(name)
     assert (len(task.source.X), len(task.target.X)) == rows
     assert (task.source.groups.nunique(), task.target.groups.nunique()) == domains
-    assert not {"reservation_status", "duration", "casual", "CustomerID", "country"} & set(task.source.X)
+    assert not {
+        "reservation_status",
+        "duration",
+        "casual",
+        "CustomerID",
+        "country",
+    } & set(task.source.X)
     assert (task.kind == "regression") == (name == "bike_time")
 
 
@@ -37,10 +43,14 @@ def test_public_tasks(needs, name, file, rows, domains):
 def publisher(tmp_path, monkeypatch):
     """An empty cache, and a server of our own that stands in for the bike file's publisher."""
     (site := tmp_path / "site").mkdir()
-    server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=site))
+    server = HTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=site)
+    )
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     file = replace(
-        downloads.FILES["bike_hour.csv.gz"], rows=8, url=f"http://127.0.0.1:{server.server_port}/bike.zip"
+        downloads.FILES["bike_hour.csv.gz"],
+        rows=8,
+        url=f"http://127.0.0.1:{server.server_port}/bike.zip",
     )
     monkeypatch.setitem(downloads.FILES, "bike_hour.csv.gz", file)
     monkeypatch.setattr(downloads.pooch, "os_cache", lambda _: tmp_path / "cache")
@@ -56,7 +66,15 @@ def bike_zip(rows):
     days = pd.date_range("2011", periods=rows, freq="QS")
     archive = io.BytesIO()
     table = pd.DataFrame(
-        {"dteday": days, "cnt": range(rows), "casual": 0, "registered": 0, "instant": 0, "yr": 0, "hr": 1}
+        {
+            "dteday": days,
+            "cnt": range(rows),
+            "casual": 0,
+            "registered": 0,
+            "instant": 0,
+            "yr": 0,
+            "hr": 1,
+        }
     )
     with zipfile.ZipFile(archive, "w") as file:
         file.writestr("hour.csv", table.to_csv(index=False))
@@ -74,7 +92,9 @@ def test_a_file_is_downloaded_once(publisher):
 def test_a_failed_download_says_which_file_to_put_where(publisher, served):
     if served:
         publisher.write_bytes(served)
-    with pytest.raises(FileNotFoundError, match=r"Put bike_hour.csv.gz .* in .*cache.*GRADFRAME_DATA"):
+    with pytest.raises(
+        FileNotFoundError, match=r"Put bike_hour.csv.gz .* in .*cache.*GRADFRAME_DATA"
+    ):
         load_task("bike_time")
     publisher.write_bytes(bike_zip(8))
     assert len(load_task("bike_time").source.X) == 4
@@ -91,8 +111,14 @@ def test_every_row_is_used_or_counted(customers):
     customers.loc[3:20, "churn"] = None
     task = make_task(customers.set_axis([0] * 360), "Churn", "joined", gap=90)
     counted = sum(int(note.split()[2]) for note in task.notes)
-    assert len(task.notes) == 3 and len(task.source.X) + len(task.target.X) + counted == 360
-    assert list(task.target.groups.cat.categories) == ["2023Q3", "2023Q4"] and task.source.y.notna().all()
+    assert (
+        len(task.notes) == 3
+        and len(task.source.X) + len(task.target.X) + counted == 360
+    )
+    assert (
+        list(task.target.groups.cat.categories) == ["2023Q3", "2023Q4"]
+        and task.source.y.notna().all()
+    )
 
 
 def test_dates_as_text_periods_or_with_a_zone_give_the_same_task(customers):
@@ -103,17 +129,23 @@ def test_dates_as_text_periods_or_with_a_zone_give_the_same_task(customers):
         joined.dt.to_period("D"),
         joined.dt.tz_localize("Asia/Tokyo"),
     ):
-        assert make_task(customers.assign(joined=column), "churn", "joined").source.groups.equals(
-            make_task(customers, "churn", "joined").source.groups
-        )
+        assert make_task(
+            customers.assign(joined=column), "churn", "joined"
+        ).source.groups.equals(make_task(customers, "churn", "joined").source.groups)
 
 
 def test_years_keep_their_values_and_small_regions_merge(customers):
     assert set(
-        make_task(customers.assign(year=customers.joined.dt.year), "churn", "year", 2023).target.groups
+        make_task(
+            customers.assign(year=customers.joined.dt.year), "churn", "year", 2023
+        ).target.groups
     ) == {"2023"}
     customers.loc[:3, "region"] = list("abcd")
-    assert set(make_task(customers, "churn", "region", "west").source.groups) == {"north", "south", "(other)"}
+    assert set(make_task(customers, "churn", "region", "west").source.groups) == {
+        "north",
+        "south",
+        "(other)",
+    }
 
 
 @pytest.mark.parametrize(
@@ -131,4 +163,8 @@ def test_years_keep_their_values_and_small_regions_merge(customers):
 )
 def test_mistakes_are_named(customers, options, message):
     with pytest.raises(ValueError, match=message):
-        make_task(customers.assign(id=np.char.add("c", np.arange(360).astype(str))), "churn", **options)
+        make_task(
+            customers.assign(id=np.char.add("c", np.arange(360).astype(str))),
+            "churn",
+            **options,
+        )

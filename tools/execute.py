@@ -19,9 +19,15 @@ def execute(path: Path) -> nbformat.NotebookNode:
         # Sockets in a private folder, so that notebooks run side by side never race for a port.
         kernel = Config(KernelManager={"transport": "ipc", "ip": f"{sockets}/kernel"})
         client = NotebookClient(
-            notebook, timeout=600, record_timing=False, coalesce_streams=True, config=kernel
+            notebook,
+            timeout=600,
+            record_timing=False,
+            coalesce_streams=True,
+            config=kernel,
         )
-        return client.execute(cwd=str(path.parent), env=os.environ | {"TQDM_DISABLE": "1"})
+        return client.execute(
+            cwd=str(path.parent), env=os.environ | {"TQDM_DISABLE": "1"}
+        )
 
 
 def run_cells(path: Path) -> None:
@@ -30,8 +36,13 @@ def run_cells(path: Path) -> None:
     os.environ["TQDM_DISABLE"] = "1"
     shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
     for cell in nbformat.read(path, 4).cells:
-        if cell.cell_type == "code" and not (result := shell.run_cell(cell.source)).success:
-            raise RuntimeError(f"{path.name} failed in:\n{cell.source}") from result.error_in_exec
+        if (
+            cell.cell_type == "code"
+            and not (result := shell.run_cell(cell.source)).success
+        ):
+            raise RuntimeError(
+                f"{path.name} failed in:\n{cell.source}"
+            ) from result.error_in_exec
         if pyplot := sys.modules.get("matplotlib.pyplot"):
             for number in pyplot.get_fignums():
                 pyplot.figure(number).canvas.draw()

@@ -32,7 +32,9 @@ if not list(distributions(name="gradframe_nb")):
 def notebooks(root: Path = ROOT) -> list[Path]:
     """The lessons, then the notebooks of each folder."""
     folders = ("", "studies", "reference", "library")
-    return [p for name in folders for p in sorted((root / "nbs" / name).glob("*.ipynb"))]
+    return [
+        p for name in folders for p in sorted((root / "nbs" / name).glob("*.ipynb"))
+    ]
 
 
 def with_setup(

@@ -20,18 +20,26 @@ def worst_reweighting(losses: np.ndarray, radius: float) -> tuple[float, np.ndar
     """The highest mean loss within a KL ball around the rows, and the weights that give it."""
 
     def dual(log_t: float) -> float:
-        return np.exp(log_t) * (radius + logsumexp(losses / np.exp(log_t)) - np.log(len(losses)))
+        return np.exp(log_t) * (
+            radius + logsumexp(losses / np.exp(log_t)) - np.log(len(losses))
+        )
 
     best = minimize_scalar(dual, bounds=(-12, 12), method="bounded")
     return float(best.fun), softmax(losses / np.exp(best.x))
 
 # %% ../../nbs/04_dro.ipynb #03e81290
-def worst_transport(losses: np.ndarray, cost: np.ndarray, radius: float) -> tuple[float, np.ndarray]:
+def worst_transport(
+    losses: np.ndarray, cost: np.ndarray, radius: float
+) -> tuple[float, np.ndarray]:
     """The highest mean loss for a mean `cost[row, place]` within `radius`, and the mass at each place."""
     rows, places = cost.shape
     each_row_moves = np.kron(np.eye(rows), np.ones(places))
     plan = linprog(
-        -np.tile(losses, rows), cost.reshape(1, -1), [radius], each_row_moves, np.full(rows, 1 / rows)
+        -np.tile(losses, rows),
+        cost.reshape(1, -1),
+        [radius],
+        each_row_moves,
+        np.full(rows, 1 / rows),
     )
     return float(-plan.fun), plan.x.reshape(rows, places).sum(0)
 

@@ -15,18 +15,21 @@ import torch
 from sklearn.neighbors import KernelDensity
 from torch import Tensor
 
-from .batches import Rows, Run
-from .domains import Split
-from .losses import BINARY
-from .minmax import GRADFrame, Plan
-from .networks import MLP
-from .training import ERM, Schedule, Stack, Trainer
+from ..method.batches import Rows, Run
+from ..method.domains import Split
+from ..method.losses import BINARY
+from ..method.minmax import GRADFrame, Plan
+from ..method.networks import MLP
+from ..method.training import ERM, Schedule, Stack, Trainer
 
 # %% ../../nbs/studies/11_simulations.ipynb #10261d55
-def clusters(centres: Sequence, variance: float, slope: float, rng: np.random.Generator) -> Rows:
+def clusters(
+    centres: Sequence, variance: float, slope: float, rng: np.random.Generator
+) -> Rows:
     """50 points around each centre, labelled 1 above the line x2 = slope · x1."""
     x = torch.tensor(
-        np.repeat(centres, 50, axis=0) + rng.normal(0, variance**0.5, (50 * len(centres), 2))
+        np.repeat(centres, 50, axis=0)
+        + rng.normal(0, variance**0.5, (50 * len(centres), 2))
     ).float()
     return Rows(x, (x[:, 1:] > slope * x[:, :1]).float())
 
@@ -43,25 +46,38 @@ class Simulation:
     @classmethod
     def run(cls, plans: Sequence[Plan], seeds: int = 20) -> "Simulation":
         rngs = [np.random.default_rng(seed) for seed in range(seeds)]
-        sources = [clusters([(-2.5, -2.5), (2.5, 2.5), (-3, -3), (3, 3)], 0.5, -1, rng) for rng in rngs]
-        rows = Rows(torch.cat([s.x for s in sources]), torch.cat([s.y for s in sources]))
-        trainer = Trainer(rows, MLP(2, hidden=(2,)), schedule=Schedule(1, 300, 64, 0.01), device="cpu")
+        sources = [
+            clusters([(-2.5, -2.5), (2.5, 2.5), (-3, -3), (3, 3)], 0.5, -1, rng)
+            for rng in rngs
+        ]
+        rows = Rows(
+            torch.cat([s.x for s in sources]), torch.cat([s.y for s in sources])
+        )
+        trainer = Trainer(
+            rows, MLP(2, hidden=(2,)), schedule=Schedule(1, 300, 64, 0.01), device="cpu"
+        )
         splits = [
             Split(tuple(domains), (domains[0, :0],) * 2)
             for domains in np.arange(200 * seeds).reshape(seeds, 2, 100)
         ]
         longer, runs, fictions = GRADFrame().augment(
-            trainer, [Run(s, seed, plan) for plan in plans for seed, s in enumerate(splits)]
+            trainer,
+            [Run(s, seed, plan) for plan in plans for seed, s in enumerate(splits)],
         )
         stack = longer.train(ERM(), runs)
         places = dict(zip(plans, np.arange(len(runs)).reshape(-1, seeds).tolist()))
         moved = {
-            p: [Rows(fictions[m].x[fictions[m].origin.argsort()], sources[m % seeds].y) for m in ms]
+            p: [
+                Rows(fictions[m].x[fictions[m].origin.argsort()], sources[m % seeds].y)
+                for m in ms
+            ]
             for p, ms in places.items()
             if p.gamma
         }
         targets = [clusters([(-3.5, 1), (2, 1)], 1, -2, rng) for rng in rngs]
-        return cls(trainer, targets, {plan: stack[ms] for plan, ms in places.items()}, moved)
+        return cls(
+            trainer, targets, {plan: stack[ms] for plan, ms in places.items()}, moved
+        )
 
     def source(self, seed: int) -> Rows:
         return self.trainer.rows.take(np.arange(200) + 200 * seed, self.trainer.device)
@@ -82,26 +98,41 @@ def _log_density_gap(real: Tensor, moved: Tensor) -> float:
     """The mean gap between the two samples' log densities at the moved points. One bandwidth serves both."""
     width = max(float(real.std(0).mean()), 1e-3) * len(real) ** (-1 / 6)  # Scott's rule
     ours, theirs = (
-        KernelDensity(bandwidth=width).fit(x.numpy()).score_samples(moved.numpy()) for x in (moved, real)
+        KernelDensity(bandwidth=width).fit(x.numpy()).score_samples(moved.numpy())
+        for x in (moved, real)
     )
     return float(np.abs(ours - theirs).mean())
 
 
 def shift_measures(simulation: Simulation) -> pd.DataFrame:
     """Figure 3's two measures, for each plan and seed. The simulation must include `Plan(None)`."""
-    cases = [(plan, seed, rows) for plan, each in simulation.moved.items() for seed, rows in enumerate(each)]
-    table = Rows(torch.cat([rows.x for *_, rows in cases]), torch.cat([rows.y for *_, rows in cases]))
+    cases = [
+        (plan, seed, rows)
+        for plan, each in simulation.moved.items()
+        for seed, rows in enumerate(each)
+    ]
+    table = Rows(
+        torch.cat([rows.x for *_, rows in cases]),
+        torch.cat([rows.y for *_, rows in cases]),
+    )
     runs = [
-        Run(Split((np.arange(200) + 200 * m,), (np.arange(0),)), seed) for m, (_, seed, _) in enumerate(cases)
+        Run(Split((np.arange(200) + 200 * m,), (np.arange(0),)), seed)
+        for m, (_, seed, _) in enumerate(cases)
     ]
     refitted = replace(simulation.trainer, rows=table).train(ERM(), runs)
     records = []
     for m, (plan, seed, rows) in enumerate(cases):
         real = simulation.source(seed).x
         pair = [simulation.models[Plan(None)][[seed]], refitted[[m]]]
-        z, moved_z = (pair[0].network(pair[0].weights, x[None])[1][0] for x in (real, rows.x))
+        z, moved_z = (
+            pair[0].network(pair[0].weights, x[None])[1][0] for x in (real, rows.x)
+        )
         ratio = _log_density_gap(real, rows.x) / max(_log_density_gap(z, moved_z), 1e-9)
-        gap = (pair[0].outputs(rows.x).sigmoid() - pair[1].outputs(rows.x).sigmoid()).abs().mean()
+        gap = (
+            (pair[0].outputs(rows.x).sigmoid() - pair[1].outputs(rows.x).sigmoid())
+            .abs()
+            .mean()
+        )
         records.append([*(plan.gamma or ()), seed, ratio, float(gap)])
     return pd.DataFrame(records, columns=["γ1", "γ2", "seed", "density ratio", "ΔP"])
 
@@ -109,10 +140,18 @@ def shift_measures(simulation: Simulation) -> pd.DataFrame:
 def trends() -> dict[str, pd.DataFrame]:
     """Each measure against its own price, with the other price at 0.1: a row per price, a column per seed."""
     prices = [0.01, 0.1, 1, 10]
-    plans = dict.fromkeys([Plan(None), *(Plan((g, 0.1)) for g in prices), *(Plan((0.1, g)) for g in prices)])
+    plans = dict.fromkeys(
+        [
+            Plan(None),
+            *(Plan((g, 0.1)) for g in prices),
+            *(Plan((0.1, g)) for g in prices),
+        ]
+    )
     measures = shift_measures(Simulation.run(list(plans)))
     return {
-        name: measures[measures[fixed] == 0.1].pivot(index=price, columns="seed", values=name)
+        name: measures[measures[fixed] == 0.1].pivot(
+            index=price, columns="seed", values=name
+        )
         for name, price, fixed in [("density ratio", "γ1", "γ2"), ("ΔP", "γ2", "γ1")]
     }
 

@@ -47,32 +47,54 @@ class Digits:
     @classmethod
     def load(cls, schedule: str = "short") -> "Digits":
         if schedule not in _SCHEDULES:
-            raise ValueError(f"schedule must be 'paper', 'short' or 'quick', not {schedule!r}.")
+            raise ValueError(
+                f"schedule must be 'paper', 'short' or 'quick', not {schedule!r}."
+            )
         if schedule == "quick":
             small = load_digits()
             return cls(torch.tensor(small.images / 16).float(), small.target, schedule)
         pixels, digits = (
-            np.frombuffer(gzip.decompress(locate(name).read_bytes()), np.uint8, offset=header)
-            for name, header in [("t10k-images-idx3-ubyte.gz", 16), ("t10k-labels-idx1-ubyte.gz", 8)]
+            np.frombuffer(
+                gzip.decompress(locate(name).read_bytes()), np.uint8, offset=header
+            )
+            for name, header in [
+                ("t10k-images-idx3-ubyte.gz", 16),
+                ("t10k-labels-idx1-ubyte.gz", 8),
+            ]
         )
         images = torch.tensor(pixels.reshape(10_000, 28, 28) / 255).float()
-        return cls(images if schedule == "paper" else nn.functional.avg_pool2d(images, 2), digits, schedule)
+        return cls(
+            images if schedule == "paper" else nn.functional.avg_pool2d(images, 2),
+            digits,
+            schedule,
+        )
 
     def divide(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
         """The numbers of the training images and of the test images."""
         order = np.random.default_rng(seed).permutation(len(self.digits))
-        return (order[:1300], order[1300:]) if self.schedule == "quick" else (order[:5996], order[5996:6992])
+        return (
+            (order[:1300], order[1300:])
+            if self.schedule == "quick"
+            else (order[:5996], order[5996:6992])
+        )
 
-    def colour(self, index: np.ndarray, e: float | np.ndarray, seed: int, grey: bool = False) -> Rows:
+    def colour(
+        self, index: np.ndarray, e: float | np.ndarray, seed: int, grey: bool = False
+    ) -> Rows:
         """These images with noisy labels, each drawn in the first channel or the second."""
         if not np.all((np.asarray(e) >= 0) & (np.asarray(e) <= 1)):
             raise ValueError("e is a probability, so it must lie between 0 and 1.")
-        label_luck, colour_luck = np.random.default_rng([seed, 5]).random((2, len(self.digits)))[:, index]
+        label_luck, colour_luck = np.random.default_rng([seed, 5]).random(
+            (2, len(self.digits))
+        )[:, index]
         labels = (self.digits[index] < 5) ^ (label_luck < 0.25)
         first = labels ^ (colour_luck < e)
-        channels = torch.ones(len(index), 2) if grey else torch.tensor(np.c_[first, ~first])
+        channels = (
+            torch.ones(len(index), 2) if grey else torch.tensor(np.c_[first, ~first])
+        )
         return Rows(
-            self.images[index][:, None] * channels[..., None, None], torch.tensor(labels[:, None]).float()
+            self.images[index][:, None] * channels[..., None, None],
+            torch.tensor(labels[:, None]).float(),
         )
 
 # %% ../../nbs/studies/23_cmnist.ipynb #ef9aabdd
@@ -85,7 +107,11 @@ def convnet(side: int) -> nn.Sequential:
     """Three convolutions with batch normalisation, then four dense layers."""
     layers: list[nn.Module] = []
     for n_in, n_out in [(2, 16), (16, 32), (32, 32)]:
-        layers += [nn.Conv2d(n_in, n_out, 3, stride=2, padding=1), nn.BatchNorm2d(n_out), nn.ReLU()]
+        layers += [
+            nn.Conv2d(n_in, n_out, 3, stride=2, padding=1),
+            nn.BatchNorm2d(n_out),
+            nn.ReLU(),
+        ]
         side = (side + 1) // 2
     layers.append(nn.Flatten())
     for n_in, n_out in [(32 * side**2, 64), (64, 32), (32, 16)]:
@@ -94,7 +120,11 @@ def convnet(side: int) -> nn.Sequential:
 
 
 def fit_cmnist(
-    data: Digits, method: str | Method, domains: Sequence[float], seed: int, device: str = "auto"
+    data: Digits,
+    method: str | Method,
+    domains: Sequence[float],
+    seed: int,
+    device: str = "auto",
 ) -> Stack:
     """Train one network. The method "oracle" is ERM on grey images."""
     train = data.divide(seed)[0]
@@ -103,18 +133,35 @@ def fit_cmnist(
     network = ModuleNetwork(partial(convnet, data.images.shape[-1]))
     trainer = Trainer(rows, network, schedule=_SCHEDULES[data.schedule], device=device)
     return trainer.train(
-        get_method("erm" if method == "oracle" else method), [Run(Split.of(codes, 0, seed), seed)]
+        get_method("erm" if method == "oracle" else method),
+        [Run(Split.of(codes, 0, seed), seed)],
     )
 
 
-def _score(data: Digits, name: str, method: str | Method, domains: Sequence[float], seed: int) -> list[dict]:
+def _score(
+    data: Digits, name: str, method: str | Method, domains: Sequence[float], seed: int
+) -> list[dict]:
     model, records = fit_cmnist(data, method, domains, seed), []
-    about = {"method": name, "e1": domains[0], "e2": domains[1], "seed": seed, "schedule": data.schedule}
+    about = {
+        "method": name,
+        "e1": domains[0],
+        "e2": domains[1],
+        "seed": seed,
+        "schedule": data.schedule,
+    }
     for e in sorted({*domains, UNSEEN}):
         test = data.colour(data.divide(seed)[1], e, seed, grey=method == "oracle")
-        right = [((model.outputs(x)[0].cpu() > 0) == test.y).float().mean() for x in (test.x, test.x.flip(1))]
+        right = [
+            ((model.outputs(x)[0].cpu() > 0) == test.y).float().mean()
+            for x in (test.x, test.x.flip(1))
+        ]
         records.append(
-            about | {"e": e, "factual": 100 * float(right[0]), "counterfactual": 100 * float(right[1])}
+            about
+            | {
+                "e": e,
+                "factual": 100 * float(right[0]),
+                "counterfactual": 100 * float(right[1]),
+            }
         )
     return records
 
@@ -127,8 +174,12 @@ def run_cmnist(
     **jobs: Any,
 ) -> pd.DataFrame:
     """Accuracy with true and with swapped colours for each (name, method, domains), seed and test domain."""
-    data, seeds = (Digits.load("quick"), 1) if is_small(size) else (Digits.load(schedule), seeds)
-    done = run_jobs(_score, data, [(*case, seed) for case in cases for seed in range(seeds)], **jobs)
+    data, seeds = (
+        (Digits.load("quick"), 1) if is_small(size) else (Digits.load(schedule), seeds)
+    )
+    done = run_jobs(
+        _score, data, [(*case, seed) for case in cases for seed in range(seeds)], **jobs
+    )
     return pd.DataFrame([record for records in done for record in records])
 
 
@@ -147,10 +198,16 @@ ALGORITHMS = [
 ]
 
 
-def cmnist_study(size: str = "full", schedule: str = "short", **jobs: Any) -> pd.DataFrame:
+def cmnist_study(
+    size: str = "full", schedule: str = "short", **jobs: Any
+) -> pd.DataFrame:
     """Every algorithm on C1 and C2, and ERM as the second domain goes from 0.1 to 0.55."""
     cases = [
-        (name, name, domains) for name in (["erm"] if is_small(size) else ALGORITHMS) for domains in (C1, C2)
+        (name, name, domains)
+        for name in (["erm"] if is_small(size) else ALGORITHMS)
+        for domains in (C1, C2)
     ]
     sweep = [] if is_small(size) else [0.1, 0.15, 0.25, 0.3, 0.35, 0.4, 0.45, 0.55]
-    return run_cmnist([*cases, *(("erm", "erm", (0.1, e2)) for e2 in sweep)], size, schedule, **jobs)
+    return run_cmnist(
+        [*cases, *(("erm", "erm", (0.1, e2)) for e2 in sweep)], size, schedule, **jobs
+    )

@@ -14,13 +14,17 @@ from ..method.training import Stack
 # %% ../../nbs/studies/24_counterfactual.ipynb #ee6c00bc
 def flips(model: Stack, x: Tensor) -> Tensor:
     """Which images get another answer when their colours are swapped."""
-    factual, swapped = (model.outputs(images)[0, :, 0].cpu() > 0 for images in (x, x.flip(1)))
+    factual, swapped = (
+        model.outputs(images)[0, :, 0].cpu() > 0 for images in (x, x.flip(1))
+    )
     return factual != swapped
 
 
 def counterfactual_table(runs: pd.DataFrame, e2: float) -> pd.DataFrame:
     """Mean accuracy with swapped (CF) and true (F) colours, and the gap, for each method and test domain."""
-    means = runs[runs.e2 == e2].pivot_table(["counterfactual", "factual"], "method", "e")
+    means = runs[runs.e2 == e2].pivot_table(
+        ["counterfactual", "factual"], "method", "e"
+    )
     parts = {
         "CF": means["counterfactual"],
         "F": means["factual"],

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['as_tables', 'stored_comparisons', 'contest']
 
-# %% ../../nbs/studies/12_tables.ipynb #010be594
+# %% ../../nbs/studies/12_tables.ipynb #50b5ee95
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,11 +13,11 @@ from typing import Any
 import pandas as pd
 
 from ..course import is_small, stored
-from .compare import compare
-from .datasets import CLASSIFICATION_TASKS, load_task
-from .recipes import Recipe
-from .scoring import Comparison
-from .simulated import simulated_task
+from ..evaluation.compare import compare
+from ..evaluation.scoring import Comparison
+from ..models.recipes import Recipe
+from ..tables.datasets import CLASSIFICATION_TASKS, load_task
+from ..tables.simulated import simulated_task
 
 # %% ../../nbs/studies/12_tables.ipynb #2a72c27c
 _BASELINES = "erm mldg metareg pgrad rdm iga irm groupdro mixup ada eqrm rsc sd".split()  # noqa: SIM905
@@ -26,10 +26,15 @@ _BASELINES = "erm mldg metareg pgrad rdm iga irm groupdro mixup ada eqrm rsc sd"
 def as_tables(study: str, results: Mapping[str, Comparison]) -> dict[str, pd.DataFrame]:
     """Several tasks' comparisons as the two tables that are stored: the runs, and the bootstrap draws."""
     runs = pd.concat(
-        {task: result.runs.assign(metric=result.metric) for task, result in results.items()}, names=["task"]
+        {
+            task: result.runs.assign(metric=result.metric)
+            for task, result in results.items()
+        },
+        names=["task"],
     )
     draws = pd.concat(
-        {task: result.draws.T.round(4) for task, result in results.items()}, names=["task", "method"]
+        {task: result.draws.T.round(4) for task, result in results.items()},
+        names=["task", "method"],
     )
     return {study: runs.reset_index("task"), f"{study}_draws": draws.reset_index()}
 
@@ -38,16 +43,26 @@ def stored_comparisons(study: str) -> dict[str, Comparison]:
     """The inverse of `as_tables`, from the stored files."""
     draws = stored(f"{study}_draws").set_index(["task", "method"])
     tasks = stored(study).groupby("task", sort=False)
-    return {task: Comparison(runs, draws.loc[task].T, runs["metric"].iloc[0], task) for task, runs in tasks}
+    return {
+        task: Comparison(runs, draws.loc[task].T, runs["metric"].iloc[0], task)
+        for task, runs in tasks
+    }
 
 
 def contest(size: str = "full", **jobs: Any) -> dict[str, pd.DataFrame]:
     """GRADFrame, the 13 baselines and two scikit-learn models, by the paper's recipe."""
     if is_small(size):
         quick = replace(Recipe.named("paper"), epochs=1)
-        result = compare(simulated_task(1500, features=12), ["erm", "sd", "gradframe"], 2, recipe=quick)
+        result = compare(
+            simulated_task(1500, features=12),
+            ["erm", "sd", "gradframe"],
+            2,
+            recipe=quick,
+        )
         return as_tables("contest", {"simulated": result})
     methods = [*_BASELINES, "linear", "boosting", "gradframe"]
     tasks = map(load_task, CLASSIFICATION_TASKS)
-    results = {task.name: compare(task, methods, 10, recipe="paper", **jobs) for task in tasks}
+    results = {
+        task.name: compare(task, methods, 10, recipe="paper", **jobs) for task in tasks
+    }
     return as_tables("contest", results)

@@ -5,39 +5,54 @@
 # %% auto #0
 __all__ = ['fiction_on_regression', 'fiction_on_cmnist']
 
-# %% ../../nbs/studies/35_both.ipynb #a54f53c4
+# %% ../../nbs/studies/35_both.ipynb #00552b02
 from typing import Any
 
 import pandas as pd
 
 from ..course import is_small
-from .cmnist import C1, C2, run_cmnist
-from .regression import D1, fit_example
 from ..method.ascent import Ascent
 from ..method.jobs import run_jobs
 from ..method.minmax import GRADFrame, Plan
+from .cmnist import C1, C2, run_cmnist
+from .regression import D1, fit_example
 
 # %% ../../nbs/studies/35_both.ipynb #ec3d6bcc
 def _variants(size: str) -> dict[str, GRADFrame]:
     prices = [(1, 10)] if is_small(size) else [(20, 0.05), (1, 10), (0.1, 0.1)]
-    return {f"γ = {gamma}": GRADFrame(plan=Plan(gamma, ascent=Ascent(10, radius=2))) for gamma in prices}
+    return {
+        f"γ = {gamma}": GRADFrame(plan=Plan(gamma, ascent=Ascent(10, radius=2)))
+        for gamma in prices
+    }
 
 
 def fiction_on_regression(size: str = "full", **jobs: Any) -> pd.DataFrame:
     """GRADFrame on Example 1's D1."""
     small = is_small(size)
     cases = [
-        (name, method, seed) for name, method in _variants(size).items() for seed in range(1 if small else 3)
+        (name, method, seed)
+        for name, method in _variants(size).items()
+        for seed in range(1 if small else 3)
     ]
-    records = run_jobs(fit_example, None, [(method, D1, seed, small) for _, method, seed in cases], **jobs)
+    records = run_jobs(
+        fit_example,
+        None,
+        [(method, D1, seed, small) for _, method, seed in cases],
+        **jobs,
+    )
     return pd.DataFrame(records).assign(method=[case[0] for case in cases])[
         ["method", "seed", "spurious", "distance", "mse4"]
     ]
 
 
-def fiction_on_cmnist(size: str = "full", schedule: str = "short", **jobs: Any) -> pd.DataFrame:
+def fiction_on_cmnist(
+    size: str = "full", schedule: str = "short", **jobs: Any
+) -> pd.DataFrame:
     """GRADFrame on C1 and C2."""
     sets = [C1] if is_small(size) else [C1, C2]
     return run_cmnist(
-        [(name, method, d) for name, method in _variants(size).items() for d in sets], size, schedule, **jobs
+        [(name, method, d) for name, method in _variants(size).items() for d in sets],
+        size,
+        schedule,
+        **jobs,
     )

@@ -27,17 +27,25 @@ from ..method.networks import MLP
 from ..method.training import ERM, Method, Schedule, Trainer
 
 # %% ../../nbs/studies/21_regression.ipynb #b2397843
-def one_domain_weights(gamma: float, a: float, b: float, c: float, p: float = 0, q: float = 0) -> np.ndarray:
+def one_domain_weights(
+    gamma: float, a: float, b: float, c: float, p: float = 0, q: float = 0
+) -> np.ndarray:
     """Equation 3, which is Equation 5 when `p` and `q` are 0."""
     if min(a, b, c) <= 0 or p**2 / a + q**2 / b > c:
-        raise ValueError("a, b and c must be positive variances, and p²/a + q²/b at most c.")
+        raise ValueError(
+            "a, b and c must be positive variances, and p²/a + q²/b at most c."
+        )
     top = [gamma * a * (c + q) - b * p - gamma * p**2 - q * p, a * (b + q)]
     return np.array(top) / (a * (b + c + 2 * q) - p**2)
 
 
-def averaged_weights(gamma: float, b: Sequence[float], c: Sequence[float]) -> np.ndarray:
+def averaged_weights(
+    gamma: float, b: Sequence[float], c: Sequence[float]
+) -> np.ndarray:
     """Equation 7: the mean of the domains' own solutions."""
-    return np.mean([one_domain_weights(gamma, 1, *pair) for pair in zip(b, c, strict=True)], axis=0)
+    return np.mean(
+        [one_domain_weights(gamma, 1, *pair) for pair in zip(b, c, strict=True)], axis=0
+    )
 
 
 def pooled_weights(gamma: float, b: Sequence[float], c: Sequence[float]) -> np.ndarray:
@@ -50,9 +58,15 @@ D1, D2 = (1, 2, 3), tuple(range(1, 31))
 
 def variances(e: float, generator: str = "table") -> tuple[float, float, float]:
     """The variances a, b and c in domain `e`."""
-    options = {"text": (e, 1, e), "listing": (e**2, e**2, e**2), "table": (e**2, 1, e**2)}
+    options = {
+        "text": (e, 1, e),
+        "listing": (e**2, e**2, e**2),
+        "table": (e**2, 1, e**2),
+    }
     if generator not in options or not e > 0:
-        raise ValueError("generator must be 'table', 'text' or 'listing', and e must be positive.")
+        raise ValueError(
+            "generator must be 'table', 'text' or 'listing', and e must be positive."
+        )
     return options[generator]
 
 
@@ -61,8 +75,14 @@ def example_one(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """`n` rows per domain, with 20 causes then 20 effects; their labels; and γ, which depends on the seed alone."""
     gamma = np.random.default_rng(seed).normal(size=20)
-    spread = np.sqrt([variances(e, generator) for e in domains]).repeat(n, axis=0).T[..., None]
-    z1, e1, e2 = spread * np.random.default_rng([seed, len(domains)]).normal(size=(3, len(domains) * n, 20))
+    spread = (
+        np.sqrt([variances(e, generator) for e in domains])
+        .repeat(n, axis=0)
+        .T[..., None]
+    )
+    z1, e1, e2 = spread * np.random.default_rng([seed, len(domains)]).normal(
+        size=(3, len(domains) * n, 20)
+    )
     parts = gamma * z1 + e1
     return np.c_[z1, parts + e2], parts.sum(1), gamma
 
@@ -70,20 +90,31 @@ def example_one(
 def largest_kl(domains: Sequence[float], generator: str = "table") -> float:
     """The largest KL divergence between two domains, per copy of Example 1. It doesn't depend on γ."""
     ratios = [
-        np.divide(variances(e, generator), variances(f, generator)) for e, f in permutations(domains, 2)
+        np.divide(variances(e, generator), variances(f, generator))
+        for e, f in permutations(domains, 2)
     ]
-    return max((float((ratio - 1 - np.log(ratio)).sum() / 2) for ratio in ratios), default=0.0)
+    return max(
+        (float((ratio - 1 - np.log(ratio)).sum() / 2) for ratio in ratios), default=0.0
+    )
 
 # %% ../../nbs/studies/21_regression.ipynb #3c914a23
-def fit_example(_: None, method: str | Method, domains: Sequence[float], seed: int, small: bool) -> dict:
+def fit_example(
+    _: None, method: str | Method, domains: Sequence[float], seed: int, small: bool
+) -> dict:
     """Train one linear model on Example 1. Returns its weights, and its errors on the domains e = 1 to 4."""
     n = 1000 if small else 10_000
     x, y, gamma = example_one(domains, n, seed=seed)
     rows = Rows(torch.tensor(x).float(), torch.tensor(y[:, None]).float())
     schedule = Schedule(
-        2 if small else 20, 150, 384 if small or method == "rdm" else 3000, 0.01, averaging=0.995
+        2 if small else 20,
+        150,
+        384 if small or method == "rdm" else 3000,
+        0.01,
+        averaging=0.995,
     )
-    schedule = replace(schedule, learning_rate=0.05, averaging=0.9) if small else schedule
+    schedule = (
+        replace(schedule, learning_rate=0.05, averaging=0.9) if small else schedule
+    )
     run = Run(Split.of(np.repeat(np.arange(len(domains)), n), 0, seed), seed)
     method = get_method(method)
     trainer = Trainer(rows, MLP(40, hidden=()), SQUARED, schedule)
@@ -94,7 +125,9 @@ def fit_example(_: None, method: str | Method, domains: Sequence[float], seed: i
     model = trainer.train(method, [run])
     weights = (model.weights[0, :40] * model.scale).cpu().numpy()
     test_x, test_y, _gamma = example_one((1, 2, 3, 4), n, seed=seed)
-    errors = (model.outputs(torch.tensor(test_x))[0, :, 0].cpu().numpy() - test_y).reshape(4, n)
+    errors = (
+        model.outputs(torch.tensor(test_x))[0, :, 0].cpu().numpy() - test_y
+    ).reshape(4, n)
     record = {
         "seed": seed,
         "spurious": weights[20:].mean(),
@@ -109,7 +142,18 @@ def regression_study(size: str = "full", **jobs: Any) -> pd.DataFrame:
     """Eight methods on D1, and ERM on D2: one row per run."""
     small = is_small(size)
     methods = (
-        ["erm"] if small else ["erm", "irm-learned", "pirm-learned", "erm++", "fish", "rdm", "vrex", "eqrm"]
+        ["erm"]
+        if small
+        else [
+            "erm",
+            "irm-learned",
+            "pirm-learned",
+            "erm++",
+            "fish",
+            "rdm",
+            "vrex",
+            "eqrm",
+        ]
     )
     cases = [
         (m, d, seed, small)
@@ -118,5 +162,8 @@ def regression_study(size: str = "full", **jobs: Any) -> pd.DataFrame:
     ]
     records = run_jobs(fit_example, None, cases, **jobs)
     return pd.DataFrame(
-        [{"method": m, "data": "D1" if d == D1 else "D2"} | r for (m, d, *_), r in zip(cases, records)]
+        [
+            {"method": m, "data": "D1" if d == D1 else "D2"} | r
+            for (m, d, *_), r in zip(cases, records)
+        ]
     )

@@ -5,16 +5,16 @@
 # %% auto #0
 __all__ = ['regression_control', 'cmnist_control']
 
-# %% ../../nbs/studies/25_control.ipynb #8a44263c
+# %% ../../nbs/studies/25_control.ipynb #bcec43f1
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..course import is_small
+from ..method.jobs import run_jobs
 from .cmnist import run_cmnist
 from .regression import fit_example
-from ..method.jobs import run_jobs
 
 # %% ../../nbs/studies/25_control.ipynb #422d48ec
 _METHODS = ("erm", "irm", "vrex")
@@ -31,15 +31,26 @@ def regression_control(size: str = "full", **jobs: Any) -> pd.DataFrame:
         for seed in range(1 if small else 2)
     ]
     fits = [
-        (m, np.sqrt([mean - spread, mean, mean + spread]), seed, small) for m, mean, spread, seed in cases
+        (m, np.sqrt([mean - spread, mean, mean + spread]), seed, small)
+        for m, mean, spread, seed in cases
     ]
-    records = pd.DataFrame(run_jobs(fit_example, None, fits, **jobs))[["spurious", "distance"]]
-    return pd.DataFrame(cases, columns=["method", "mean", "spread", "seed"]).join(records)
+    records = pd.DataFrame(run_jobs(fit_example, None, fits, **jobs))[
+        ["spurious", "distance"]
+    ]
+    return pd.DataFrame(cases, columns=["method", "mean", "spread", "seed"]).join(
+        records
+    )
 
 
-def cmnist_control(size: str = "full", schedule: str = "short", **jobs: Any) -> pd.DataFrame:
+def cmnist_control(
+    size: str = "full", schedule: str = "short", **jobs: Any
+) -> pd.DataFrame:
     """Two domains whose mean is 0.3, or whose distance is 0.1."""
     pairs = [(0.3, 0.3), (0.25, 0.35), (0.1, 0.5), (0.1, 0.2), (0.4, 0.5)]
     cases = [(name, name, pair) for name in _METHODS for pair in pairs]
-    runs = run_cmnist(cases[:1] if is_small(size) else cases, size, schedule, seeds=10, **jobs)
-    return runs.assign(mean=(runs.e1 + runs.e2).round(2) / 2, spread=(runs.e2 - runs.e1).round(2) / 2)
+    runs = run_cmnist(
+        cases[:1] if is_small(size) else cases, size, schedule, seeds=10, **jobs
+    )
+    return runs.assign(
+        mean=(runs.e1 + runs.e2).round(2) / 2, spread=(runs.e2 - runs.e1).round(2) / 2
+    )

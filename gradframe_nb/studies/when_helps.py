@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['headline', 'ablation', 'shift_map']
 
-# %% ../../nbs/studies/31_when_helps.ipynb #84d449a5
+# %% ../../nbs/studies/31_when_helps.ipynb #a4e90954
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -13,38 +13,51 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+)
 
 from ..course import is_small
+from ..evaluation.scoring import scorable, score, score_predictions
 from ..method.ascent import Ascent
 from ..method.jobs import run_jobs
 from ..method.minmax import GRADFrame, Plan
-from ..tables.contest import as_tables
+from ..models.estimators import GRADFrameClassifier, GRADFrameRegressor
+from ..models.recipes import Learner, Recipe, Source, encode
+from ..models.sampler import GRADFrameSampler
+from .contest import as_tables
 from ..tables.datasets import CLASSIFICATION_TASKS, load_task
 from ..tables.encoding import Encoder
-from ..tables.estimators import GRADFrameClassifier, GRADFrameRegressor
-from ..tables.recipes import Learner, Recipe, Source, encode
-from ..tables.sampler import GRADFrameSampler
-from ..tables.scoring import scorable, score, score_predictions
 from ..tables.simulated import simulated_task
 from ..tables.tasks import Part, Task
 
 # %% ../../nbs/studies/31_when_helps.ipynb #2753f64c
-_SMALL: dict[str, Callable[[], Task]] = {"small": partial(simulated_task, 800, features=12)}
+_SMALL: dict[str, Callable[[], Task]] = {
+    "small": partial(simulated_task, 800, features=12)
+}
 _RECENT = [Plan(None, recency=recency) for recency in (1, 0.3, 0.1)]
-_TASKS: dict[str, Callable[[], Task]] = {name: partial(load_task, name) for name in CLASSIFICATION_TASKS} | {
+_TASKS: dict[str, Callable[[], Task]] = {
+    name: partial(load_task, name) for name in CLASSIFICATION_TASKS
+} | {
     f"simulated {path}": partial(simulated_task, concept=1, features=30, path=path)
     for path in ("trend", "reversal")
 }
 
 
 def _predicted(model: Any, X: Any) -> np.ndarray:
-    return model.predict_proba(X) if hasattr(model, "predict_proba") else model.predict(X)
+    return (
+        model.predict_proba(X) if hasattr(model, "predict_proba") else model.predict(X)
+    )
 
 
-def _networks(task: Task, seed: int, **settings: Any) -> dict[str, tuple[np.ndarray, str]]:
+def _networks(
+    task: Task, seed: int, **settings: Any
+) -> dict[str, tuple[np.ndarray, str]]:
     """Predictions and the plan chosen, for GRADFrame and for the same estimator with its choices narrowed."""
-    estimator = GRADFrameClassifier if task.kind == "classification" else GRADFrameRegressor
+    estimator = (
+        GRADFrameClassifier if task.kind == "classification" else GRADFrameRegressor
+    )
     done, results = {}, {}
     choices = {
         "gradframe": "auto",
@@ -52,7 +65,9 @@ def _networks(task: Task, seed: int, **settings: Any) -> dict[str, tuple[np.ndar
         "erm": Plan(None),
     }
     for name, gamma in choices.items():
-        if not (isinstance(gamma, Plan) and gamma in done):  # the same plan and seed give the same model
+        if not (
+            isinstance(gamma, Plan) and gamma in done
+        ):  # the same plan and seed give the same model
             model = estimator(gamma, random_state=seed, **settings).fit(
                 task.source.X, task.source.y, task.source.groups
             )
@@ -64,7 +79,9 @@ def _networks(task: Task, seed: int, **settings: Any) -> dict[str, tuple[np.ndar
 def _trees(task: Task, seed: int) -> dict[str, tuple[np.ndarray, str]]:
     """Default boosting: on our encoding, with its own handling of categories, and with the sampler's rows."""
     boosting = (
-        HistGradientBoostingClassifier if task.kind == "classification" else HistGradientBoostingRegressor
+        HistGradientBoostingClassifier
+        if task.kind == "classification"
+        else HistGradientBoostingRegressor
     )
     source, encoder = task.source, Encoder.fit(task.source.X)
 
@@ -76,8 +93,16 @@ def _trees(task: Task, seed: int) -> dict[str, tuple[np.ndarray, str]]:
 
     both = pd.concat([source.X, task.target.X])
     for name in both.select_dtypes(exclude=["number", "bool"]):
-        known = source.X[name].value_counts().loc[lambda counts: counts > 0].index[:255].tolist()
-        both[name] = pd.Categorical(both[name].astype(object).where(both[name].isin(known)), known)
+        known = (
+            source.X[name]
+            .value_counts()
+            .loc[lambda counts: counts > 0]
+            .index[:255]
+            .tolist()
+        )
+        both[name] = pd.Categorical(
+            both[name].astype(object).where(both[name].isin(known)), known
+        )
     native = boosting(random_state=seed).fit(both[: len(source.X)], source.y)
     sampler = GRADFrameSampler(random_state=seed, kind=task.kind)
     return {
@@ -101,13 +126,20 @@ def headline(size: str = "full", **jobs: Any) -> dict[str, pd.DataFrame]:
     for name, make in (_SMALL if is_small(size) else tasks).items():
         task = make()
         runs = run_jobs(_headline_run, task, [(seed,) for seed in seeds], **jobs)
-        classes = np.unique(np.asarray(task.source.y)) if task.kind == "classification" else None
-        predictions = {method: np.stack([run[method][0] for run in runs]) for method in runs[0]}
+        classes = (
+            np.unique(np.asarray(task.source.y))
+            if task.kind == "classification"
+            else None
+        )
+        predictions = {
+            method: np.stack([run[method][0] for run in runs]) for method in runs[0]
+        }
         result = results[name] = score_predictions(
             predictions, task.target, classes, "r2" if classes is None else "roc_auc"
         )
         result.runs["setting"] = [
-            runs[seed][method][1] for method, seed in zip(result.runs["method"], result.runs["seed"])
+            runs[seed][method][1]
+            for method, seed in zip(result.runs["method"], result.runs["seed"])
         ]
     return as_tables("headline", results)
 
@@ -126,7 +158,10 @@ _RECIPES = {
 _VARIANTS = {
     "no fictitious rows": (_ONE, Plan(None)),
     "γ = (20, 0.05)": (_ONE, Plan((20, 0.05))),
-    "γ = (1, 10), all columns move": (replace(_ONE, move_categories=True), Plan((1, 10), ascent=_CAPPED)),
+    "γ = (1, 10), all columns move": (
+        replace(_ONE, move_categories=True),
+        Plan((1, 10), ascent=_CAPPED),
+    ),
     "γ = (1, 10)": (_ONE, Plan((1, 10), ascent=_CAPPED)),
     "… γ1 relative to z": (_ONE, Plan((1, 10), ascent=_CAPPED, relative=True)),
     "… at a quarter of the weight": (_ONE, Plan((1, 10), ascent=_CAPPED, weight=0.25)),
@@ -141,21 +176,38 @@ _VARIANTS = {
 
 def _mean_auroc(task: Task, predicted: np.ndarray) -> float:
     truth, domains, _ = scorable(task.target, np.unique(np.asarray(task.source.y)))
-    return float(np.mean([score(predicted[rows], truth[rows], "roc_auc") for rows in domains.values()]))
+    return float(
+        np.mean(
+            [
+                score(predicted[rows], truth[rows], "roc_auc")
+                for rows in domains.values()
+            ]
+        )
+    )
 
 
 def _forced(task: Task, recipe: Recipe, plan: Plan, seeds: list[int]) -> list[float]:
-    source = Source.of(task.source.X, task.source.y, task.source.groups, True, recipe.holdout)
+    source = Source.of(
+        task.source.X, task.source.y, task.source.groups, True, recipe.holdout
+    )
     models = Learner(source, recipe).fit(GRADFrame(), plan, seeds)[0]
     x = encode(source.encoder, task.target.X)
-    return [_mean_auroc(task, source.labels.predictions(model.outputs(x))) for model in models]
+    return [
+        _mean_auroc(task, source.labels.predictions(model.outputs(x)))
+        for model in models
+    ]
 
 
 def _thinned(task: Task, most: int) -> Task:
     rows = slice(None, None, -(-len(task.source.X) // most))
     source = task.source
     return replace(
-        task, source=Part(source.X[rows], None if source.y is None else source.y[rows], source.groups[rows])
+        task,
+        source=Part(
+            source.X[rows],
+            None if source.y is None else source.y[rows],
+            source.groups[rows],
+        ),
     )
 
 
@@ -166,14 +218,19 @@ def ablation(size: str = "full", **jobs: Any) -> pd.DataFrame:
         task = make()
         recipes = {step: (recipe, Plan(None), [0]) for step, recipe in _RECIPES.items()}
         variants = {
-            step: (*variant, [0, 1]) for step, variant in list(_VARIANTS.items())[: 1 if small else None]
+            step: (*variant, [0, 1])
+            for step, variant in list(_VARIANTS.items())[: 1 if small else None]
         }
         parts = [("recipe", task, recipes)] * (name in CLASSIFICATION_TASKS) + [
             ("rows", _thinned(task, 17_000), variants)
         ]
         for part, shared, steps in parts:
-            for step, scores in zip(steps, run_jobs(_forced, shared, list(steps.values()), **jobs)):
-                records += [(name, part, step, seed, value) for seed, value in enumerate(scores)]
+            for step, scores in zip(
+                steps, run_jobs(_forced, shared, list(steps.values()), **jobs)
+            ):
+                records += [
+                    (name, part, step, seed, value) for seed, value in enumerate(scores)
+                ]
     return pd.DataFrame(records, columns=["task", "part", "step", "seed", "score"])
 
 
@@ -181,22 +238,43 @@ def _map_cell(n: int, dial: str, amount: float, path: str, seed: int) -> list[tu
     dials: dict = {dial: amount}
     task = simulated_task(n, features=20, path=path, seed=seed, **dials)
     results = _networks(task, seed, recipe=_ONE)
-    scores = [(name, _mean_auroc(task, predicted), plan) for name, (predicted, plan) in results.items()]
-    paper = GRADFrameClassifier(Plan((1, 10), ascent=_CAPPED), recipe=_ONE, random_state=seed).fit(
-        task.source.X, task.source.y, task.source.groups
+    scores = [
+        (name, _mean_auroc(task, predicted), plan)
+        for name, (predicted, plan) in results.items()
+    ]
+    paper = GRADFrameClassifier(
+        Plan((1, 10), ascent=_CAPPED), recipe=_ONE, random_state=seed
+    ).fit(task.source.X, task.source.y, task.source.groups)
+    scores.append(
+        (
+            "γ = (1, 10)",
+            _mean_auroc(task, paper.predict_proba(task.target.X)),
+            str(paper.plan_),
+        )
     )
-    scores.append(("γ = (1, 10)", _mean_auroc(task, paper.predict_proba(task.target.X)), str(paper.plan_)))
     return [(dial, amount, path, seed, *one) for one in scores]
 
 
 def shift_map(size: str = "full", **jobs: Any) -> pd.DataFrame:
     """GRADFrame and its rivals over the kind and size of a simulated shift, and whether the source foreshadows it."""
-    shifts = [("covariate", 1.0), ("concept", 0.25), ("concept", 0.5), ("concept", 1.0), ("concept", 1.5)]
-    cells = [(*shift, path) for shift in shifts for path in ("trend", "reversal", "sudden")] + [
-        ("flip", 1.0, "sudden")
+    shifts = [
+        ("covariate", 1.0),
+        ("concept", 0.25),
+        ("concept", 0.5),
+        ("concept", 1.0),
+        ("concept", 1.5),
     ]
+    cells = [
+        (*shift, path) for shift in shifts for path in ("trend", "reversal", "sudden")
+    ] + [("flip", 1.0, "sudden")]
     cases = [(*cell, seed) for cell in cells for seed in range(2)]
     done = run_jobs(
-        _map_cell, 600 if is_small(size) else 12_000, cases[:1] if is_small(size) else cases, **jobs
+        _map_cell,
+        600 if is_small(size) else 12_000,
+        cases[:1] if is_small(size) else cases,
+        **jobs,
     )
-    return pd.DataFrame(sum(done, []), columns=["dial", "amount", "path", "seed", "method", "score", "plan"])
+    return pd.DataFrame(
+        sum(done, []),
+        columns=["dial", "amount", "path", "seed", "method", "score", "plan"],
+    )

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['retail_customers', 'retail_task', 'stored_diagnosis', 'case_studies']
 
-# %% ../../nbs/studies/13_temporal.ipynb #9626a50c
+# %% ../../nbs/studies/13_temporal.ipynb #cfd03874
 import json
 from collections.abc import Callable
 from dataclasses import fields
@@ -14,12 +14,12 @@ from typing import Any
 import pandas as pd
 
 from ..course import is_small, stored_path
+from ..evaluation.compare import compare
 from ..method.jobs import run_jobs
-from .choose_k import choose_k
-from .diagnose import Diagnosis, diagnose
+from ..shift.choose_k import choose_k
+from ..shift.diagnose import Diagnosis, diagnose
+from .contest import as_tables
 from ..tables.churn import churn_table
-from ..tables.compare import compare
-from ..tables.contest import as_tables
 from ..tables.datasets import load_task, read_public
 from ..tables.simulated import simulated_task
 from ..tables.tasks import Task, make_task
@@ -28,7 +28,8 @@ from ..tables.tasks import Task, make_task
 def retail_customers() -> pd.DataFrame:
     """The online shop's customers, from its invoice lines."""
     log = read_public(
-        "online_retail.csv.gz", ["CustomerID", "InvoiceDate", "Quantity", "UnitPrice", "Country"]
+        "online_retail.csv.gz",
+        ["CustomerID", "InvoiceDate", "Quantity", "UnitPrice", "Country"],
     )
     log["Amount"] = log["Quantity"] * log["UnitPrice"]
     table = churn_table(
@@ -59,30 +60,42 @@ _CASES: dict[str, Callable[[], Task]] = {
     "hotel_space": lambda: load_task("hotel_space"),
     "cell2cell_space": lambda: load_task("cell2cell_space"),
     "retail_time": lambda: retail_task(retail_customers()),
-    "simulated_time": lambda: simulated_task(40_000, covariate=0.5, concept=0.5, flip=1),
-    "simulated_space": lambda: simulated_task(40_000, covariate=1, concept=0.5, by="county_income"),
+    "simulated_time": lambda: simulated_task(
+        40_000, covariate=0.5, concept=0.5, flip=1
+    ),
+    "simulated_space": lambda: simulated_task(
+        40_000, covariate=1, concept=0.5, by="county_income"
+    ),
 }
 
 # %% ../../nbs/studies/13_temporal.ipynb #5a5ac6fc
 def _as_json(found: Diagnosis) -> dict:
     parts = {part.name: getattr(found, part.name) for part in fields(found)}
-    parts |= {"telling": found.telling.head(10), "columns": found.columns[found.columns["flips"]]}
+    parts |= {
+        "telling": found.telling.head(10),
+        "columns": found.columns[found.columns["flips"]],
+    }
     return {
-        k: json.loads(v.to_json(orient="split", double_precision=4)) if isinstance(v, pd.DataFrame) else v
+        k: json.loads(v.to_json(orient="split", double_precision=4))
+        if isinstance(v, pd.DataFrame)
+        else v
         for k, v in parts.items()
     }
 
 
 def _from_json(parts: dict) -> Diagnosis:
     tables: dict[str, Any] = {
-        name: pd.DataFrame(**part) if isinstance(part, dict) else part for name, part in parts.items()
+        name: pd.DataFrame(**part) if isinstance(part, dict) else part
+        for name, part in parts.items()
     }
     return Diagnosis(**tables)
 
 
 def stored_diagnosis(case: str) -> Diagnosis:
     """A case's diagnosis, with only its leading and its flipping columns."""
-    return _from_json(json.loads(stored_path(f"diagnosis_{case}.json").read_text(encoding="utf-8")))
+    return _from_json(
+        json.loads(stored_path(f"diagnosis_{case}.json").read_text(encoding="utf-8"))
+    )
 
 
 def _diagnosis(_: None, case: str) -> dict:
@@ -93,16 +106,23 @@ def _hotel_months(_: None) -> pd.DataFrame:
     source = load_task("hotel_time").source
     bookings = read_public("hotel_bookings.csv.gz", ["arrival_date_year"])
     month = pd.to_datetime(
-        bookings["arrival_date_year"].astype(str) + bookings["arrival_date_month"], format="%Y%B"
+        bookings["arrival_date_year"].astype(str) + bookings["arrival_date_month"],
+        format="%Y%B",
     )
-    choice = choose_k(source.X.assign(month=month, y=source.y), "y", "month", ["2016-06"], period="M")
+    choice = choose_k(
+        source.X.assign(month=month, y=source.y), "y", "month", ["2016-06"], period="M"
+    )
     return choice.table.reset_index().assign(k=choice.k, paper_k=choice.paper_k)
 
 
 def case_studies(size: str = "full", **jobs: Any) -> dict[str, Any]:
     """Each case's diagnosis, K for the hotels, and comparisons for the cases that no other study covers."""
     if is_small(size):
-        return {"diagnosis_small": _as_json(diagnose(simulated_task(1500, flip=1, features=12), plans=[]))}
+        return {
+            "diagnosis_small": _as_json(
+                diagnose(simulated_task(1500, flip=1, features=12), plans=[])
+            )
+        }
     results = dict(
         zip(
             (f"diagnosis_{case}" for case in _CASES),

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['STUDIES', 'write_study', 'main']
 
-# %% ../../nbs/studies/40_results.ipynb #e0e13651
+# %% ../../nbs/studies/40_results.ipynb #27bab3a5
 import argparse
 import json
 import time
@@ -18,15 +18,15 @@ from typing import Any
 import joblib
 
 from ..course import stored_path
-from ..invariance.both import fiction_on_cmnist, fiction_on_regression
-from ..invariance.cmnist import cmnist_study
-from ..invariance.control import cmnist_control, regression_control
-from ..invariance.regression import regression_study
-from ..shift.case_studies import case_studies
-from ..shift.choose_k import planted_k_study
-from ..shift.when_helps import ablation, headline, shift_map
-from ..tables.contest import contest
-from ..tables.saving import write_atomically
+from ..models.saving import write_atomically
+from .both import fiction_on_cmnist, fiction_on_regression
+from .case_studies import case_studies
+from .cmnist import cmnist_study
+from .contest import contest
+from .control import cmnist_control, regression_control
+from .planted_k import planted_k_study
+from .regression import regression_study
+from .when_helps import ablation, headline, shift_map
 
 # %% ../../nbs/studies/40_results.ipynb #63f85935
 _ALL: list[Callable] = [
@@ -46,23 +46,42 @@ _ALL: list[Callable] = [
 STUDIES = {study.__name__: study for study in _ALL}
 
 
-def write_study(name: str, folder: Path, size: str = "full", schedule: str = "short", **jobs: Any) -> None:
+def write_study(
+    name: str, folder: Path, size: str = "full", schedule: str = "short", **jobs: Any
+) -> None:
     """Run one study, and write its tables as CSV and anything else as JSON."""
-    options = {"schedule": schedule} if "schedule" in signature(STUDIES[name]).parameters else {}
+    options = (
+        {"schedule": schedule}
+        if "schedule" in signature(STUDIES[name]).parameters
+        else {}
+    )
     result = STUDIES[name](size, **options, **jobs)
     for stem, value in (result if isinstance(result, dict) else {name: result}).items():
         if isinstance(value, dict):
-            write_atomically(folder / f"{stem}.json", json.dumps(value, ensure_ascii=False).encode())
+            write_atomically(
+                folder / f"{stem}.json", json.dumps(value, ensure_ascii=False).encode()
+            )
         else:
-            write_atomically(folder / f"{stem}.csv", value.to_csv(index=False, float_format="%.5g").encode())
+            write_atomically(
+                folder / f"{stem}.csv",
+                value.to_csv(index=False, float_format="%.5g").encode(),
+            )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Rerun the course's long experiments.")
-    parser.add_argument("studies", nargs="*", help=f"any of {', '.join(STUDIES)}; by default all")
-    parser.add_argument("--jobs", type=int, default=-1, help="processes, or -1 for every core")
-    parser.add_argument("--schedule", default="short", choices=["short", "paper"], help="for CMNIST")
-    parser.add_argument("--dask", metavar="ADDRESS", help="a Dask scheduler to send the runs to")
+    parser.add_argument(
+        "studies", nargs="*", help=f"any of {', '.join(STUDIES)}; by default all"
+    )
+    parser.add_argument(
+        "--jobs", type=int, default=-1, help="processes, or -1 for every core"
+    )
+    parser.add_argument(
+        "--schedule", default="short", choices=["short", "paper"], help="for CMNIST"
+    )
+    parser.add_argument(
+        "--dask", metavar="ADDRESS", help="a Dask scheduler to send the runs to"
+    )
     options = parser.parse_args()
     if unknown := set(options.studies) - set(STUDIES):
         parser.error(f"unknown studies: {', '.join(unknown)}")
@@ -83,8 +102,13 @@ def main() -> None:
                 cache=".cache/results",
                 progress=True,
             )
-            print(f"{name}: {(time.perf_counter() - started) / 60:.1f} minutes", flush=True)
+            print(
+                f"{name}: {(time.perf_counter() - started) / 60:.1f} minutes",
+                flush=True,
+            )
 
 
-if __name__ == "__main__" and "__file__" in globals():  # as a program, not as this notebook
+if (
+    __name__ == "__main__" and "__file__" in globals()
+):  # as a program, not as this notebook
     main()

@@ -12,7 +12,9 @@ import numpy as np
 def largest_shift(domains: int) -> float:
     """The largest α that the theorems' condition allows."""
     if domains < 3:
-        raise ValueError(f"The bounds divide by log(E − 1), so they need at least 3 domains, not {domains}.")
+        raise ValueError(
+            f"The bounds divide by log(E − 1), so they need at least 3 domains, not {domains}."
+        )
     return float(np.log((domains - 1) / 2))
 
 
@@ -35,11 +37,15 @@ def clean_bound(domains: int, alpha: float, delta: float = 0.05) -> float:
 def massart_shift(beta: float, margin: float) -> float:
     """Theorem 2's cap on the KL divergence. Its condition is that this be at most `largest_shift`."""
     if not (0 < margin < 1 and beta > 0):
-        raise ValueError("The margin must lie between 0 and 1, and beta must be positive.")
+        raise ValueError(
+            "The margin must lie between 0 and 1, and beta must be positive."
+        )
     return 2 * beta * margin**2 / (1 - margin**2)
 
 
-def massart_bound(domains: int, beta: float, margin: float, delta: float = 0.05) -> float:
+def massart_bound(
+    domains: int, beta: float, margin: float, delta: float = 0.05
+) -> float:
     """Theorem 2's right-hand side."""
     return clean_bound(domains, massart_shift(beta, margin), delta)
 
@@ -47,11 +53,15 @@ def massart_bound(domains: int, beta: float, margin: float, delta: float = 0.05)
 def massart_kl(margin: float, disagreement: float) -> float:
     """Lemma 3, for two classifiers that disagree on this share of inputs."""
     if not (0 <= margin < 1 and 0 <= disagreement <= 1):
-        raise ValueError("The margin must be at least 0 and below 1, and the disagreement between 0 and 1.")
+        raise ValueError(
+            "The margin must be at least 0 and below 1, and the disagreement between 0 and 1."
+        )
     return float(margin * np.log((1 + margin) / (1 - margin)) * disagreement)
 
 # %% ../../nbs/studies/22_bounds.ipynb #32c58438
-def identification_error(domains: int, alpha: float, trials: int = 4000, seed: int = 0) -> float:
+def identification_error(
+    domains: int, alpha: float, trials: int = 4000, seed: int = 0
+) -> float:
     """How often the best possible guess names the wrong domain, by simulation."""
     draws = np.random.default_rng(seed).normal(size=(trials, domains))
     return float(np.mean(draws[:, 0] + np.sqrt(alpha) < draws[:, 1:].max(1)))
