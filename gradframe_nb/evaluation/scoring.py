@@ -109,7 +109,7 @@ def scorable(
         )
     return truth, domains, notes
 
-# %% ../../nbs/library/520_scoring.ipynb #e645ee18
+# %% ../../nbs/library/520_scoring.ipynb #5f26483c
 def _stars(ours: pd.Series, theirs: pd.Series) -> str:
     with warnings.catch_warnings(
         action="ignore"
@@ -142,6 +142,7 @@ class Comparison:
     name: str = "task"
     notes: list[str] = field(default_factory=list)
     predictions: dict[str, np.ndarray] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
 
     def _by_seed(self) -> pd.DataFrame:
         wide = self.runs.set_index(["method", "seed", "domain"])["score"].unstack()[
