@@ -5,17 +5,33 @@
 # %% auto #0
 __all__ = ['install']
 
-# %% ../nbs/library/890_aliases.ipynb #b897e3f3
+# %% ../nbs/library/890_aliases.ipynb #da3ceda1
 import sys
+from functools import wraps
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from inspect import get_annotations, isfunction, signature
 from types import CodeType, ModuleType
 from typing import Any
 
-# %% ../nbs/library/890_aliases.ipynb #9409ba90
+# %% ../nbs/library/890_aliases.ipynb #ecb13a36
 _MOVED: dict[str, dict[str, str]] = {
     "baselines.methods": {"method.messages": "suggestion"},
     "invariance": {},
+    "method.ascent": {"method.ascent": "Hill=AscentObjective"},
+    "method.batches": {"method.batches": "Dealer=BatchSampler Dice=StackedRandom"},
+    "method.fast_ascent": {"method.fast_ascent": "Party=AscentBatch"},
+    "method.minmax": {"method.minmax": "Fiction=FictitiousRows"},
+    "method.networks": {
+        "method.networks": "Ramps=PiecewiseLinear",
+        "method.modules": "ModuleNetwork",
+    },
+    "method.training": {
+        "method.optimiser": "Schedule",
+        "method.stack": "Stack",
+        "method.step": "Step",
+        "method.toy": "toy_domains",
+    },
     "shift.choose_k": {"studies.planted_k": "planted_k planted_k_study"},
     "invariance.both": {"studies.both": "*"},
     "invariance.bounds": {"studies.bounds": "*"},
@@ -37,11 +53,84 @@ _MOVED: dict[str, dict[str, str]] = {
     "tables.scoring": {"evaluation.scoring": "*"},
 }
 
-# %% ../nbs/library/890_aliases.ipynb #f73e2019
+# %% ../nbs/library/890_aliases.ipynb #2c17c0d8
+_RENAMED: dict[str, dict[str, str]] = {
+    "method.ascent": {"climb": "hill=objective"},
+    "method.batches": {
+        "Run": "knob=setting own=auxiliary",
+        "BatchSampler": "deal=sample",
+        "StackedRandom": "roll=draw order=permutation drop=dropout",
+    },
+    "method.fast_ascent": {"ascend_together": "parties=batches"},
+    "method.networks": {"MLP": "ramps=encoding"},
+    "method.optimiser": {"Schedule": "epoch=steps_per_epoch"},
+    "method.stack": {"Stack": "own=auxiliary"},
+    "method.step": {"Step": "own=auxiliary dice=random"},
+    "method.training": {"Method": "own_parameters=auxiliary_parameters own=auxiliary"},
+}
+
+
+class _Attribute:
+    def __init__(self, new: str) -> None:
+        self.new = new
+
+    def __get__(self, instance: Any, owner: type) -> Any:
+        return getattr(owner if instance is None else instance, self.new, self)
+
+    def __set__(self, instance: Any, value: Any) -> None:
+        setattr(instance, self.new, value)
+
+
+def _with_old_keywords(function: Any, names: dict[str, str]) -> Any:
+    names = {
+        old: new for old, new in names.items() if new in signature(function).parameters
+    }
+
+    @wraps(function)
+    def call(*arguments: Any, **options: Any) -> Any:
+        for old in names.keys() & options.keys():
+            options[names[old]] = options.pop(old)
+        return function(*arguments, **options)
+
+    return call if names else function
+
+
+def _with_old_members(kind: Any, names: dict[str, str]) -> Any:
+    """Serve a class's old names to callers, to subclasses and to old pickles."""
+    inherited = kind.__init_subclass__
+
+    def mirror(cls: Any) -> None:
+        for old, new in names.items():
+            for source, copy in [(old, new), (new, old)]:
+                if isfunction(vars(cls).get(source)) and copy not in vars(cls):
+                    setattr(cls, copy, vars(cls)[source])
+        for name, value in list(vars(cls).items()):
+            if isfunction(value):
+                setattr(cls, name, _with_old_keywords(value, names))
+
+    def subclassed(cls: Any) -> None:
+        getattr(inherited, "__func__", id)(cls)
+        mirror(cls)
+
+    for cls in (kind, *kind.__subclasses__()):
+        mirror(cls)
+    for old, new in names.items():
+        if old not in vars(kind) and new in {*dir(kind), *get_annotations(kind)}:
+            setattr(kind, old, _Attribute(new))
+    kind.__init_subclass__ = classmethod(subclassed)
+    kind.__setstate__ = lambda self, state: self.__dict__.update(
+        {
+            names[k] if isinstance(vars(kind).get(k), _Attribute) else k: v
+            for k, v in state.items()
+        }
+    )
+    return kind
+
+# %% ../nbs/library/890_aliases.ipynb #299ae8b9
 def _homes(old: str) -> dict[str, tuple[str, str]]:
     """The present module and name of each name that has left the module `old`."""
     homes = {}
-    for new, listed in _MOVED[old].items():
+    for new, listed in _MOVED.get(old, {}).items():
         path = f"gradframe_nb.{new}"
         for entry in listed.split():
             for name in import_module(path).__all__ if entry == "*" else [entry]:
@@ -60,7 +149,14 @@ class _Loader(SourceFileLoader):
 
     def exec_module(self, module: ModuleType) -> None:
         super().exec_module(module)
-        homes = _homes(self.name.removeprefix("gradframe_nb."))
+        path = self.name.removeprefix("gradframe_nb.")
+        for name, listed in _RENAMED.get(path, {}).items():
+            owner = getattr(module, name)
+            serve = _with_old_keywords if isfunction(owner) else _with_old_members
+            setattr(
+                module, name, serve(owner, dict(e.split("=") for e in listed.split()))
+            )
+        homes = _homes(path)
 
         def find(name: str) -> Any:
             if name not in homes:
@@ -75,7 +171,7 @@ class _Finder:
     @staticmethod
     def find_spec(name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         package, _, old = name.partition(".")
-        if package != "gradframe_nb" or old not in _MOVED:
+        if package != "gradframe_nb" or old not in _MOVED | _RENAMED:
             return None
         spec = PathFinder.find_spec(name, path)
         if spec is None or spec.origin is None:

@@ -21,13 +21,16 @@ from gradframe_nb.method.batches import Rows, Run
 from gradframe_nb.method.costs import Pair
 from gradframe_nb.method.domains import Split
 from gradframe_nb.method.fast_ascent import fast_ascend
-from gradframe_nb.method.networks import MLP, ModuleNetwork, Ramps
-from gradframe_nb.method.training import Schedule, Trainer, toy_domains
+from gradframe_nb.method.modules import ModuleNetwork
+from gradframe_nb.method.networks import MLP, PiecewiseLinear
+from gradframe_nb.method.optimiser import Schedule
+from gradframe_nb.method.toy import toy_domains
+from gradframe_nb.method.training import Trainer
 from gradframe_nb.studies.cmnist import C1, Digits, convnet, fit_cmnist
 
 ROWS, SPLIT = toy_domains([2, 0, -1], n=60, width=4)
 ENDLESS = Split(SPLIT.train, tuple(rows[:0] for rows in SPLIT.valid))
-NETWORK = MLP(4, dropout=0.1, ramps=Ramps.at_quantiles(ROWS.x.numpy(), 3))
+NETWORK = MLP(4, dropout=0.1, encoding=PiecewiseLinear.at_quantiles(ROWS.x.numpy(), 3))
 STEPPED = {
     name: method
     for name, method in METHODS.items()

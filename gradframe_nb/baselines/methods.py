@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['METHODS', 'get_method']
 
-# %% ../../nbs/library/290_methods.ipynb #8dea414a
+# %% ../../nbs/library/290_methods.ipynb #1570ed91
+from .alignment import CORAL, DANN
 from .meta import MLDG, Fish, MetaReg, PGrad
 from .penalties import IGA, IRM, PIRM, RDM, SD, VREx
 from gradframe_nb.baselines.reweighting import (
@@ -18,9 +19,9 @@ from gradframe_nb.baselines.reweighting import (
 )
 from ..method.messages import suggestion
 from ..method.minmax import GRADFrame
-from ..method.training import ERM, Method
+from ..method.training import ERM, BalancedERM, Method
 
-# %% ../../nbs/library/290_methods.ipynb #9ab984c3
+# %% ../../nbs/library/290_methods.ipynb #76e4063a
 METHODS: dict[str, Method] = {
     "erm": ERM(),
     "mldg": MLDG(),
@@ -41,6 +42,9 @@ METHODS: dict[str, Method] = {
     "pirm": PIRM(),
     "irm-learned": IRM(learn_scale=True),
     "pirm-learned": PIRM(learn_scale=True),
+    "coral": CORAL(),
+    "dann": DANN(),
+    "erm-balanced": BalancedERM(),
     "gradframe": GRADFrame(),
 }
 
@@ -49,6 +53,8 @@ def get_method(method: str | Method) -> Method:
     """The method with this name. A `Method` is returned as it is."""
     if isinstance(method, Method):
         return method
+    if isinstance(method, type) and issubclass(method, Method):
+        raise ValueError(f"Give an object, {method.__name__}(), in place of its class.")
     if not isinstance(method, str) or method.lower() not in METHODS:
         raise ValueError(
             f"There is no method {method!r}. {suggestion(method, METHODS)}"

@@ -40,7 +40,7 @@ from ..method.training import Method
 from ..models.recipes import Learner, Recipe, Source, encode
 from ..tables.tasks import Task
 
-# %% ../../nbs/library/530_compare.ipynb #8f7d582f
+# %% ../../nbs/library/530_compare.ipynb #b63072f0
 @dataclass(frozen=True)
 class _Entrant:
     model: Any
@@ -53,6 +53,8 @@ def _named(name: str, learner: Learner) -> _Entrant:
         {},
         {"max_depth": 3, "max_iter": 200},
         {"learning_rate": 0.05, "max_iter": 200, "min_samples_leaf": 100},
+        {"max_depth": 1, "max_iter": 300},
+        {"max_leaf_nodes": 127, "min_samples_leaf": 5},
     ]
     rivals = {
         "boosting": _Entrant(
@@ -62,12 +64,16 @@ def _named(name: str, learner: Learner) -> _Entrant:
             trees,
         ),
         "linear": _Entrant(
-            LogisticRegression(max_iter=1000), [{"C": c} for c in (1, 0.1, 0.01)]
+            LogisticRegression(max_iter=1000),
+            [{"C": c} for c in (1, 100, 0.1, 0.01, 0.001)],
         )
         if classifies
-        else _Entrant(Ridge(), [{"alpha": alpha} for alpha in (1, 10, 100)]),
+        else _Entrant(
+            Ridge(), [{"alpha": alpha} for alpha in (1, 0.01, 10, 100, 1000)]
+        ),
         "erm-recent": _Entrant(
-            GRADFrame(), [Plan(None, recency=recency) for recency in (1, 0.3, 0.1)]
+            GRADFrame(),
+            [Plan(None, recency=recency) for recency in (1, 0.6, 0.3, 0.1, 0.03)],
         ),
     }
     if name.lower() not in rivals | METHODS:

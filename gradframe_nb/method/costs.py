@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Gamma', 'Pair', 'priced']
 
-# %% ../../nbs/library/160_costs.ipynb #4a68f122
+# %% ../../nbs/library/160_costs.ipynb #69c25156
 from dataclasses import dataclass
 
 import torch
@@ -14,7 +14,7 @@ from torch import Tensor
 from .losses import BINARY, Loss
 from .networks import Network
 
-# %% ../../nbs/library/160_costs.ipynb #bdeb0e5b
+# %% ../../nbs/library/160_costs.ipynb #1240019a
 Gamma = tuple[float, float]
 
 
@@ -32,7 +32,7 @@ class Pair:
         return self.network(self.own[None], x[None])[1][0]
 
     def terms(self, moved: Tensor, z: Tensor, y: Tensor) -> Tensor:
-        """The own loss, covariate cost and concept cost, `[rows, 3]`, of rows whose hidden layer was `z`."""
+        """Own loss, covariate cost and concept cost `[rows, 3]`, from the old `z`."""
         outputs, moved_z = self.network(self.own[None], moved[None])
         theirs = (
             outputs

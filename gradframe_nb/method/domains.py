@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_DOMAINS', 'FEW_ROWS', 'Domains', 'Split', 'check_domains']
 
-# %% ../../nbs/library/110_domains.ipynb #7397e1b9
+# %% ../../nbs/library/110_domains.ipynb #4b04f440
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-# %% ../../nbs/library/110_domains.ipynb #771a365b
+# %% ../../nbs/library/110_domains.ipynb #639e5c72
 @dataclass(frozen=True)
 class Domains:
     """The domain of each row, as a number that indexes `names`."""
@@ -44,37 +44,53 @@ class Domains:
         codes, names = pd.factorize(column, sort=True)
         return cls(codes, [str(name) for name in names], ordered)
 
-# %% ../../nbs/library/110_domains.ipynb #59f2811b
+# %% ../../nbs/library/110_domains.ipynb #77828b88
 @dataclass(frozen=True)
 class Split:
-    """Row numbers of each domain: those to train on, and those held out to decide when to stop."""
+    """Each domain's row numbers: those to train on, and those that decide when to stop.
+
+    `ids` numbers each row's id in a random order, if rows have ids.
+    """
 
     train: tuple[np.ndarray, ...]
     valid: tuple[np.ndarray, ...]
+    ids: np.ndarray | None = None
 
     @classmethod
-    def of(cls, codes: np.ndarray, fraction: float, seed: int) -> "Split":
-        """Hold out `fraction` of every domain at random."""
-        order = np.random.default_rng(seed).permutation(len(codes))
+    def of(
+        cls, codes: np.ndarray, fraction: float, seed: int, ids: Any = None
+    ) -> "Split":
+        """Hold out `fraction` of every domain at random, or that fraction of `ids`."""
+        rng = np.random.default_rng(seed)
+        order = rng.permutation(len(codes))
         order = order[np.argsort(codes[order], kind="stable")]
         domains = np.split(order, np.cumsum(np.bincount(codes))[:-1])
-        cuts = [int(fraction * len(rows)) for rows in domains]
+        held = np.zeros(len(codes), bool)
+        if ids is None:
+            for rows in domains:
+                held[rows[: int(fraction * len(rows))]] = True
+        else:
+            ids = pd.factorize(pd.Series(ids))[0]
+            ids[ids < 0] = ids.max() + 1 + np.arange((ids < 0).sum())
+            ids = rng.permutation(ids.max() + 1)[ids]
+            held = ids < int(fraction * (ids.max() + 1))
+            held &= ~np.isin(ids, [ids[rows].max() for rows in domains])
         return cls(
-            tuple(rows[cut:] for rows, cut in zip(domains, cuts)),
-            tuple(rows[:cut] for rows, cut in zip(domains, cuts)),
+            tuple(rows[~held[rows]] for rows in domains),
+            tuple(rows[held[rows]] for rows in domains),
+            ids,
         )
 
     def only(self, domains: Any) -> "Split":
         """The same split, for some of the domains."""
-        return Split(
-            tuple(self.train[k] for k in domains), tuple(self.valid[k] for k in domains)
-        )
+        train, valid = (tuple(s[k] for k in domains) for s in (self.train, self.valid))
+        return Split(train, valid, self.ids)
 
     def rows(self, domain: int) -> np.ndarray:
         """Every row of one domain."""
         return np.concatenate([self.train[domain], self.valid[domain]])
 
-# %% ../../nbs/library/110_domains.ipynb #7549a9ff
+# %% ../../nbs/library/110_domains.ipynb #c4f641fd
 MAX_DOMAINS, FEW_ROWS = 200, 20
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Fold', 'make_folds', 'score_with_slices', 'Search', 'search']
 
-# %% ../../nbs/library/195_tuning.ipynb #5edcbd1f
+# %% ../../nbs/library/195_tuning.ipynb #e901c588
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,15 +20,15 @@ from .batches import Run
 from .domains import Split
 from .jobs import run_jobs
 from .losses import Loss, validation_score
-from .training import Method, Trainer
+from .training import Method, Trainer, configured
 
-# %% ../../nbs/library/195_tuning.ipynb #ffade4be
+# %% ../../nbs/library/195_tuning.ipynb #4888900a
 _MAX_FOLDS = 5
 
 
 @dataclass(frozen=True)
 class Fold:
-    """Rows to fit on, and rows to score on, which come from the domains numbered in `left_out`."""
+    """Rows to fit on, and rows to score on, from the domains in `left_out`."""
 
     split: Split
     test: np.ndarray
@@ -42,6 +42,7 @@ def _at_least_two(split: Split) -> Split:
     return Split(
         (train[::2], train[1::2] if len(train) > 1 else train),
         (valid[::2], valid[1::2]),
+        split.ids,
     )
 
 
@@ -53,17 +54,18 @@ def make_folds(split: Split, scheme: str) -> list[Fold]:
             f"validation must be 'auto', 'leave-one-out', 'forward' or 'pooled', not {scheme!r}."
         )
     if scheme == "pooled" or count == 1:
-        cuts = [len(rows) // 4 for rows in split.train]
-        inner = Split(
-            tuple(rows[cut:] for rows, cut in zip(split.train, cuts)), split.valid
-        )
-        return [
-            Fold(
-                inner,
-                np.concatenate([rows[:cut] for rows, cut in zip(split.train, cuts)]),
-                (),
+        inner, test = [], []
+        for rows in split.train:
+            ids = split.ids
+            out = (
+                np.arange(len(rows)) < len(rows) // 4
+                if ids is None
+                else ids[rows] % 4 == 0
             )
-        ]
+            out &= not out.all()
+            inner.append(rows[~out])
+            test.append(rows[out])
+        return [Fold(replace(split, train=tuple(inner)), np.concatenate(test), ())]
     if scheme == "forward":
         parts = [(list(range(k)), [k]) for k in range(min(2, count - 1), count)][
             -_MAX_FOLDS:
@@ -83,12 +85,12 @@ def make_folds(split: Split, scheme: str) -> list[Fold]:
         for kept, out in parts
     ]
 
-# %% ../../nbs/library/195_tuning.ipynb #78f7c667
+# %% ../../nbs/library/195_tuning.ipynb #eace189b
 _SLICES, _CLEAR_GAIN, _SMALL_GAIN = 5, 0.01, 0.005
 
 
 def score_with_slices(loss: Loss, outputs: Tensor, y: Tensor) -> list[float]:
-    """The score on all rows, then on each slice. A model that turned NaN scores minus infinity."""
+    """The score on all rows, then on each slice. NaN outputs score minus infinity."""
     if not outputs.isfinite().all():
         return [-np.inf] * (_SLICES + 1)
     parts = [slice(None), *(slice(start, None, _SLICES) for start in range(_SLICES))]
@@ -140,7 +142,7 @@ class Search:
         )
 
     def cautious(self) -> Any:
-        """The first candidate, unless a later one clearly beats it, and also beats the choice so far."""
+        """The first candidate, unless a later one clearly beats it and the rest."""
         chosen = 0
         for challenger in range(1, len(self.candidates)):
             if self._beats(challenger, 0, _CLEAR_GAIN) and self._beats(
@@ -149,7 +151,7 @@ class Search:
                 chosen = challenger
         return self.candidates[chosen]
 
-# %% ../../nbs/library/195_tuning.ipynb #7d74b8bf
+# %% ../../nbs/library/195_tuning.ipynb #ba4b54b1
 def _score_folds(
     trainer: Trainer,
     method: Method,
@@ -157,17 +159,22 @@ def _score_folds(
     folds: list[Fold],
     seed: int,
 ) -> np.ndarray:
-    stack = trainer.train(
-        method, [Run(fold.split, seed, knob) for fold in folds for knob in candidates]
-    )
+    # Strengths and plans share a stack. A dict of fields makes a method of its own.
+    pairs = [configured(method, candidate) for candidate in candidates]
+    shared = all(one is method for one, _ in pairs)
     scores = []
-    for number, fold in enumerate(folds):
-        test = trainer.rows.take(fold.test, trainer.rows.x.device)
-        outputs = stack[
-            range(number * len(candidates), (number + 1) * len(candidates))
-        ].outputs(test.x)
-        scores.append([score_with_slices(trainer.loss, one, test.y) for one in outputs])
-    return np.array(scores).transpose(1, 0, 2)
+    for one, settings in (
+        [(method, candidates)] if shared else [(m, [s]) for m, s in pairs]
+    ):
+        runs = [
+            Run(fold.split, seed, setting) for fold in folds for setting in settings
+        ]
+        stack, found = trainer.train(one, runs), []
+        for fold, models in zip(folds, np.arange(len(runs)).reshape(len(folds), -1)):
+            outputs, test = trainer.rows.evaluate(stack[models.tolist()], fold.test)
+            found.append([score_with_slices(trainer.loss, o, test.y) for o in outputs])
+        scores.append(np.array(found).transpose(1, 0, 2))
+    return np.concatenate(scores)
 
 
 def search(
@@ -178,7 +185,7 @@ def search(
     seed: int = 0,
     n_jobs: int | None = None,
 ) -> Search:
-    """Score each candidate knob of `method` on each fold. With several jobs, each takes some of the folds."""
+    """Score each candidate setting on each fold. Jobs share out the folds."""
     workers = (
         1
         if n_jobs is None or trainer.device != torch.device("cpu")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Tuned', 'MakesFiction', 'GRADFrameClassifier', 'GRADFrameRegressor', 'DGClassifier', 'DGRegressor', 'load_model']
 
-# %% ../../nbs/library/480_estimators.ipynb #01e1fdb0
+# %% ../../nbs/library/480_estimators.ipynb #d91b03b6
 import logging
 import warnings
 from dataclasses import KW_ONLY, dataclass, replace
@@ -21,13 +21,13 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import check_is_fitted
 
 from ..baselines.methods import get_method
-from ..method.minmax import Fiction, GRADFrame, Plan
+from ..method.minmax import FictitiousRows, GRADFrame, Plan
 from ..method.training import Method
 from .recipes import Learner, Recipe, Source, encode
 from .saving import read_archive, storable, write_archive
 from ..tables.encoding import Labels, as_frame
 
-# %% ../../nbs/library/480_estimators.ipynb #13965267
+# %% ../../nbs/library/480_estimators.ipynb #a79f81dc
 _SETTINGS = """
     recipe : "default", "paper" or a `Recipe`.
     validation : "forward", "leave-one-out" or "pooled". "auto" is forward if `groups` is ordered (numbers, dates or
@@ -104,7 +104,7 @@ class _Model(Tuned):
     __metadata_request__fit = {"groups": True}
 
     def _record(
-        self, learner: Learner, knob: Any, fiction: Fiction | None, X: Any
+        self, learner: Learner, knob: Any, fiction: FictitiousRows | None, X: Any
     ) -> None:
         raise NotImplementedError
 
@@ -205,7 +205,7 @@ class _Regressor(RegressorMixin, _Model):
         """The predicted number for each row."""
         return self._predictions(X)
 
-# %% ../../nbs/library/480_estimators.ipynb #481d60b6
+# %% ../../nbs/library/480_estimators.ipynb #fb6a07f5
 _GRADFRAME_SETTINGS = """
 
     Parameters
@@ -278,7 +278,12 @@ class MakesFiction(Tuned):
         ]
 
     def _record_fiction(
-        self, source: Source, plan: Plan, fiction: Fiction | None, X: Any, most: int
+        self,
+        source: Source,
+        plan: Plan,
+        fiction: FictitiousRows | None,
+        X: Any,
+        most: int,
     ) -> np.ndarray:
         """Set the learned attributes. Returns the row that each of `fictitious_` came from."""
         self.plan_ = plan
@@ -327,7 +332,7 @@ class MakesFiction(Tuned):
 
 class _GRADFrameModel(MakesFiction, _Model):
     def _record(
-        self, learner: Learner, knob: Any, fiction: Fiction | None, X: Any
+        self, learner: Learner, knob: Any, fiction: FictitiousRows | None, X: Any
     ) -> None:
         self._record_fiction(learner.source, knob, fiction, X, most=10_000)
 
@@ -342,7 +347,7 @@ class GRADFrameClassifier(_GRADFrameModel, _Classifier):
 class GRADFrameRegressor(_GRADFrameModel, _Regressor):
     __doc__ = f"A regressor trained on real and worst-case fictitious rows.{_GRADFRAME_SETTINGS}{_SETTINGS}{_GRADFRAME_LEARNED}"
 
-# %% ../../nbs/library/480_estimators.ipynb #089feba7
+# %% ../../nbs/library/480_estimators.ipynb #35f09a2a
 _METHOD_SETTINGS = """
 
     Parameters
@@ -379,7 +384,7 @@ class _AnyMethod(_Model):
         return method, [replace(method, strength=value).strength for value in strengths]
 
     def _record(
-        self, learner: Learner, knob: Any, fiction: Fiction | None, X: Any
+        self, learner: Learner, knob: Any, fiction: FictitiousRows | None, X: Any
     ) -> None:
         method = get_method(self.method)
         self.strength_ = (

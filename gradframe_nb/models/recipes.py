@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Recipe', 'Source', 'encode', 'Ensemble', 'Learner']
 
-# %% ../../nbs/library/410_recipes.ipynb #abc4b31c
+# %% ../../nbs/library/410_recipes.ipynb #c2a7dbca
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,8 +18,9 @@ from torch import Tensor, nn
 from ..method.ascent import Ascent
 from ..method.batches import Rows, Run
 from ..method.domains import Domains, Split, check_domains
-from ..method.minmax import Fiction, GRADFrame, Plan
-from ..method.networks import MLP, ModuleNetwork, Network, Ramps
+from ..method.minmax import FictitiousRows, GRADFrame, Plan
+from ..method.modules import ModuleNetwork
+from ..method.networks import MLP, Network, PiecewiseLinear
 from gradframe_nb.method.training import (
     Method,
     Schedule,
@@ -236,7 +237,7 @@ class Ensemble:
             ]
         ).sum(0)
 
-# %% ../../nbs/library/410_recipes.ipynb #e9c134c3
+# %% ../../nbs/library/410_recipes.ipynb #a055053a
 _SEARCH_ROWS, _MAX_RAMPS = 20_000, 1024
 _TOWARD_LATEST = Plan((0, 3), "latest", Ascent(radius=1.5))
 _ORDERED_PLANS = (
@@ -298,7 +299,7 @@ class Learner:
             affordable = _MAX_RAMPS // max(int(self.source.encoder.continuous.sum()), 1)
             bins = min(recipe.bins, max(affordable, 2))
             train = np.concatenate(self.source.split.train)
-            ramps = Ramps.at_quantiles(
+            ramps = PiecewiseLinear.at_quantiles(
                 rows.x[train[:: -(-len(train) // _SEARCH_ROWS)]].cpu().numpy(), bins
             )
         return MLP(
@@ -402,7 +403,7 @@ class Learner:
 
     def fit(
         self, method: Method, knob: Any, seeds: Sequence[int]
-    ) -> tuple[list[Ensemble], list[Fiction | None]]:
+    ) -> tuple[list[Ensemble], list[FictitiousRows | None]]:
         """An ensemble for each seed, and its fictitious rows."""
         method = self.adapted(method, len(self.source.rows.x))
         count = self.recipe.members

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['storable', 'write_atomically', 'write_archive', 'read_archive']
 
-# %% ../../nbs/library/470_saving.ipynb #c8ba1eed
+# %% ../../nbs/library/470_saving.ipynb #fb14646a
 import hashlib
 import json
 import os
@@ -23,12 +23,12 @@ from safetensors import SafetensorError, safe_open
 from ..baselines.methods import METHODS
 from ..method.ascent import Ascent
 from ..method.minmax import Plan
-from ..method.networks import MLP, Ramps
+from ..method.networks import MLP, PiecewiseLinear
 from ..method.training import Schedule, Stack
 from .recipes import Ensemble, Recipe
 from ..tables.encoding import Encoder, Labels
 
-# %% ../../nbs/library/470_saving.ipynb #18d193e6
+# %% ../../nbs/library/470_saving.ipynb #4c9f10c9
 _FORMAT = 1
 _CLASSES: dict[str, type] = {
     kind.__name__: kind
@@ -36,7 +36,7 @@ _CLASSES: dict[str, type] = {
         Ascent,
         Plan,
         MLP,
-        Ramps,
+        PiecewiseLinear,
         Schedule,
         Stack,
         Encoder,
@@ -45,7 +45,7 @@ _CLASSES: dict[str, type] = {
         Recipe,
         *map(type, METHODS.values()),
     )
-}
+} | {"Ramps": PiecewiseLinear}
 
 
 def storable(value: Any) -> bool:
