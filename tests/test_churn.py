@@ -4,7 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gradframe_nb import churn_table
+from gradframe_nb.tables.churn import churn_snapshots
 
+pytestmark = pytest.mark.filterwarnings("ignore:end is")
 START = pd.Timestamp("2024-01-01")
 events = st.lists(
     st.tuples(st.sampled_from("abc"), st.integers(0, 60), st.integers(-5, 50)),
@@ -71,3 +73,54 @@ def test_bad_logs_are_explained():
         table([("a", 0, 5)], end=None)
     with pytest.raises(ValueError, match="'when' holds '03/04/2024'"):
         churn_table(pd.DataFrame({"who": ["a"], "when": ["03/04/2024"]}), "who", "when")
+
+
+LOG = pd.DataFrame(
+    {"who": list("aab"), "when": ["2013-01-01", "2013-02-20", "2013-06-01"]}
+)
+
+
+def test_the_end_is_neither_guessed_nor_past_the_log():
+    with pytest.raises(ValueError, match="'01/06/2013'.*day or the month first"):
+        churn_table(LOG, "who", "when", horizon=60, end="01/06/2013")
+    assert (
+        len(
+            churn_table(LOG, "who", "when", horizon=60, end="01/06/2013", dayfirst=True)
+        )
+        == 1
+    )
+    with pytest.warns(UserWarning, match="log's last date is 2013-06-01"):
+        churn_table(LOG, "who", "when", horizon=60, end="2014-01-01")
+
+
+def test_a_mistyped_year_does_not_become_the_end():
+    days = [*pd.date_range("2013", periods=200), pd.Timestamp("2031-03-01")]
+    with pytest.raises(ValueError, match="falls silent after 2013-07-19"):
+        churn_table(pd.DataFrame({"who": "a", "when": days}), "who", "when", horizon=60)
+
+
+@given(events)
+def test_snapshots_agree_with_a_count_by_hand(rows):
+    rows = [("a", 0, 1), *rows, ("b", 60, 1)]
+    log = pd.DataFrame(rows, columns=["who", "day", "paid"])
+    log["when"] = START + pd.to_timedelta(log["day"], "D")
+    result = churn_snapshots(
+        log, "who", "when", amount="paid", horizon=14, active=20, every="W"
+    )
+    expected = {}
+    for today in range(18, 61, 7):
+        for who in "abc":
+            own = [(day, paid) for name, day, paid in rows if name == who and paid >= 0]
+            past = [(day, paid) for day, paid in own if day <= today]
+            if past and today - max(past)[0] < 20:
+                back = any(today < day <= today + 14 for day, _ in own)
+                expected[who, today] = [
+                    today - max(past)[0],
+                    len(dict(past)),
+                    sum(paid for _, paid in past),
+                    sum(paid for day, paid in past if day > today - 14),
+                    -1 if today + 14 > 60 else 1 - back,
+                ]
+    columns = ["days_since_last", "purchase_days", "spend", "spend_last_14", "churn"]
+    keys = zip(result["who"], (result["as_of"] - START).dt.days)
+    assert dict(zip(keys, result[columns].fillna(-1).to_numpy().tolist())) == expected

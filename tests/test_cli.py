@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
-from gradframe_nb import Recipe, load_model
+from gradframe_nb import DGClassifier, Recipe, load_model
 from gradframe_nb.practice.cli import main
 
 HOSTILE = r"<script>alert(1)</script> $\oops{ $"
@@ -135,3 +137,28 @@ def test_help_loads_no_numerical_library():
             [sys.executable, "-c", code], capture_output=True, text=True, check=True
         ).stdout
     )
+
+
+KEPT = ["9007199254740995", "9007199254740997", "", "1", "Ab1X", "ab1x", "12E3", "007"]
+KEPT += ["1.50", "null", "-5", "31/01/2024", "a  b"]
+
+
+@pytest.fixture
+def saved(gradframe, customers, quick):
+    X = customers[["spend", "plan"]]
+    DGClassifier(recipe=quick).fit(X, customers["churn"], customers["region"]).save("m")
+    return customers
+
+
+@pytest.mark.parametrize("ids", [KEPT, KEPT[:4], KEPT[2:4], KEPT[4:6], KEPT[6:7]])
+def test_kept_cells_come_out_as_they_were_typed(gradframe, saved, ids):
+    saved[: len(ids)].assign(id=ids).to_csv("t.csv", index=False)
+    _, out, _ = gradframe("predict", "m", "t.csv", "--keep", "id")
+    assert [line.split(",")[0] for line in out.splitlines()[1:]] == ids
+
+
+def test_long_numbers_in_a_parquet_file_keep_their_digits(gradframe, saved):
+    table = pa.Table.from_pandas(saved[:2]).replace_schema_metadata()
+    parquet.write_table(table.append_column("id", [[2**53 + 3, None]]), "t.parquet")
+    out = gradframe("predict", "m", "t.parquet", "--keep", "id")[1]
+    assert [line.split(",")[0] for line in out.splitlines()] == ["id", KEPT[0], ""]

@@ -46,6 +46,11 @@ SAME = {
     "missing mark": CLEAN.replace(",,", ",NA,"),
     "header repeated": CLEAN.replace("Yes\n", "Yes\njoined,spend,plan,churn\n"),
     "totals": CLEAN + "Total,1120.25,,\n",
+    "units": CLEAN.replace("churn\n", "churn\n,EUR,,\n"),
+    "units for all": CLEAN.replace("churn\n", "churn\ndate,[€],name,yes/no\n"),
+    "full width": CLEAN.replace("1200.5", "１２００．５").replace(
+        "2024-01", "２０２４-01"
+    ),
     "day first": dated("31/01/2024", "3/2/2024", "04/03/2024"),
     "month first": dated("1/31/24", "2/3/24", "3/4/24"),
     "month names": dated("31 Jan 2024", '"February 3, 2024"', "04-Mar-24"),
@@ -191,3 +196,18 @@ def test_amounts_survive_any_convention(tmp_path_factory, cents, marks):
     table[["a", "b"]] /= 100
     table.to_csv(path, sep=marks[0], decimal=marks[1], index=False)
     assert read_table(path).to_dict("list") == table.to_dict("list")
+
+
+def test_identifiers_keep_their_digits_and_case(read):
+    table = read("a,b,c\n9007199254740995,Ab1X,+442079460000\n,ab1x,+442079460001\n")
+    assert table.iloc[0].tolist() == ["9007199254740995", "Ab1X", "+442079460000"]
+    assert table["b"][1] == "ab1x"
+    assert read("a,b\n12E3,1\n,2\n1,3\n", text=["A"])["a"].dropna().tolist() == [
+        "12E3",
+        "1",
+    ]
+
+
+def test_a_first_row_of_data_is_not_taken_for_units(read):
+    assert len(read("code,plan\nA13,x\n7,y\n12,z\n")) == 3
+    assert len(read("age,spend\nunknown,3\n7,4\n12,5\n")) == 3

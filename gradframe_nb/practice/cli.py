@@ -16,7 +16,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-# %% ../../nbs/library/790_command_line.ipynb #2f91b794
+# %% ../../nbs/library/790_command_line.ipynb #04c1e723
 _app = typer.Typer(
     help="Models that keep working when the data shifts.",
     add_completion=False,
@@ -99,6 +99,7 @@ def _run(
     table = read_table(
         file, dayfirst=dayfirst, decimal=decimal, encoding=encoding, sheet=sheet
     )
+    from gradframe_nb.practice.folders import check_writable
     from gradframe_nb.practice.report import analyse
     from gradframe_nb.tables.encoding import find_column
 
@@ -114,7 +115,7 @@ def _run(
         )
     held_out = _names(target, set(table[by].dropna())) or None
     dropped = _names(drop, table.columns)
-    out.mkdir(parents=True, exist_ok=True)  # before the work, in case it can't be made
+    check_writable(out)
     options: dict = {
         "period": period,
         "domains": domains,
@@ -155,15 +156,13 @@ def _predict(
     """Print a score for every row, in order, as CSV."""
     from gradframe_nb.models.estimators import load_model
     from gradframe_nb.tables.encoding import find_column
-    from gradframe_nb.tables.reading import csv_text, read_table
+    from gradframe_nb.tables.reading import csv_text, read_cells
 
     fitted = load_model(model)
-    table = read_table(
-        file, dayfirst=dayfirst, decimal=decimal, encoding=encoding, sheet=sheet
-    )
-    scores = table[
-        [find_column(name, table.columns) for name in _names(keep, table.columns)]
-    ]
+    cells = read_cells(file, encoding, sheet)
+    names = cells.table.columns
+    scores = cells.table[[find_column(name, names) for name in _names(keep, names)]]
+    table = cells.typed(dayfirst, decimal)
     if not hasattr(fitted, "classes_"):
         columns = {"prediction": fitted.predict(table)}
     else:

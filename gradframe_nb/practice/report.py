@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['suspect_columns', 'Report', 'analyse']
 
-# %% ../../nbs/library/750_report.ipynb #8dc2c26f
+# %% ../../nbs/library/750_report.ipynb #0582b80f
 import base64
 import io
 import warnings
@@ -25,7 +25,7 @@ from ..evaluation.compare import compare
 from ..evaluation.scoring import Comparison
 from ..models.estimators import GRADFrameClassifier, GRADFrameRegressor
 from ..models.recipes import Recipe
-from ..models.saving import write_atomically
+from .folders import write_together
 from ..shift.diagnose import Diagnosis, diagnose
 from ..tables.encoding import Encoder, find_column
 from ..tables.reading import csv_text
@@ -107,7 +107,7 @@ _CAPTIONS = {
     "target shap": "What drives predictions in the held-out domains.",
 }
 
-# %% ../../nbs/library/750_report.ipynb #5d306753
+# %% ../../nbs/library/750_report.ipynb #6e04c10b
 def _png(ax: Any) -> str:
     import matplotlib.pyplot as plt
 
@@ -159,14 +159,13 @@ class Report:
     def save(self, folder: str | Path) -> None:
         """Write report.html, scores.csv and, if there is a model, model.gradframe."""
         folder = Path(folder).expanduser()
-        folder.mkdir(parents=True, exist_ok=True)
+        files: dict[str, Any] = {
+            "scores.csv": csv_text(self.comparison.runs.round(6)).encode("utf-8-sig"),
+            "report.html": self.html().encode(),
+        }
         if self.model is not None:
-            self.model.save(folder / "model.gradframe")
-        write_atomically(
-            folder / "scores.csv",
-            csv_text(self.comparison.runs.round(6)).encode("utf-8-sig"),
-        )
-        write_atomically(folder / "report.html", self.html().encode())
+            files["model.gradframe"] = self.model.save
+        write_together(folder, files)
 
     def __repr__(self) -> str:
         return "\n\n".join(

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['KChoice', 'choose_k']
 
-# %% ../../nbs/library/650_choose_k.ipynb #6e3ecc8c
+# %% ../../nbs/library/650_choose_k.ipynb #e6fcddfd
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -22,10 +23,11 @@ from ..method.training import ERM, Trainer
 from ..models.recipes import Source
 from .explain import by_column, shap_values
 from .measures import run_on, small_trainer
-from ..tables.encoding import find_column
-from ..tables.tasks import cut_column, make_task, merge_consecutive
+from ..tables.columns import as_frame, find_column
+from ..tables.groups import Cut, merge_consecutive
+from ..tables.tasks import make_task
 
-# %% ../../nbs/library/650_choose_k.ipynb #9bcba3dd
+# %% ../../nbs/library/650_choose_k.ipynb #1492d89c
 _Groupings = dict[int, list[np.ndarray]]
 _SHAP_ROWS, _MOST_ROWS = 100, 40_000
 
@@ -57,7 +59,7 @@ def _ks_rule(
         ).mean(0)
     return pd.DataFrame(table, ["mean p-value", "K-S statistic"]).T
 
-# %% ../../nbs/library/650_choose_k.ipynb #438fbe3e
+# %% ../../nbs/library/650_choose_k.ipynb #07ed248c
 def _held_out_rule(trainer: Trainer, groupings: _Groupings, seed: int) -> pd.DataFrame:
     table, signal = trainer.rows, torch.zeros_like(trainer.rows.x[0])
     for rows in groupings[max(groupings)]:
@@ -97,7 +99,24 @@ def _held_out_rule(trainer: Trainer, groupings: _Groupings, seed: int) -> pd.Dat
 
 @dataclass(repr=False)
 class KChoice:
-    """`k` is the held-out rule's choice, and `paper_k` the K-S rule's. Pass the whole result as `make_task`'s `domains`."""
+    """The result of `choose_k`. Pass it whole as `make_task`'s `domains`.
+
+    Attributes
+    ----------
+    k : int
+        The number of domains that the held-out loss chooses.
+    paper_k : int
+        The number that the paper's Kolmogorov-Smirnov rule chooses.
+    table : DataFrame
+        Both rules' criteria, for each number of domains.
+
+    Examples
+    --------
+    >>> import operator
+    >>> import pandas as pd
+    >>> operator.index(KChoice(3, 4, pd.DataFrame()))
+    3
+    """
 
     k: int
     paper_k: int
@@ -107,7 +126,19 @@ class KChoice:
         return self.k
 
     def plot(self, criterion: str = "held-out loss", ax: Any = None) -> Any:
-        """One column of `table` against K. Returns the axes."""
+        """Draw one criterion against the number of domains.
+
+        Parameters
+        ----------
+        criterion : str, default="held-out loss"
+            A column of `table`.
+        ax : Axes, default=None
+            Where to draw. By default, in a new figure.
+
+        Returns
+        -------
+        Axes
+        """
         from gradframe_nb.shift.plots import plot_choice
 
         criterion = find_column(criterion, self.table.columns)
@@ -138,20 +169,52 @@ def choose_k(
     device: Any = "auto",
     **options: Any,
 ) -> KChoice:
-    """How many source domains to cut the ordered column `by` into, from `ks` (by default 2 to 9).
+    """Choose how many source domains to cut an ordered column into.
 
-    `target` and `options` are `make_task`'s. Give the same ones here as there: the target's rows are set aside first.
+    Parameters
+    ----------
+    df : DataFrame
+        The table.
+    label, by : str
+        The column to predict, and the dates or numbers that make the domains.
+    target : str or list, default=None
+        The groups to hold out, as for `make_task`. Their rows take no part.
+    ks : list of int, default=None
+        The numbers of domains to try, by default 2 to 9.
+    random_state : int, default=0
+        The seed of the samples and the models.
+    device : str, default="auto"
+        "auto" (CUDA if present), "cpu" or "cuda".
+    **options
+        The other arguments of `make_task`. Give the same ones here as there.
+
+    Returns
+    -------
+    KChoice
+
+    Examples
+    --------
+    >>> from gradframe_nb import simulate_churn
+    >>> table = simulate_churn(1500, features=12)
+    >>> list(choose_k(table, "churn", by="month", ks=[2]).table.index)
+    [1, 2]
     """
-    df = df.reset_index(drop=True)
+    df = as_frame(df).reset_index(drop=True)
     task = make_task(df, label, by, target, **options)
-    finest = cut_column(
-        df[find_column(by, df.columns)], options.get("period"), options.get("quantiles")
-    )
+    period, quantiles, dayfirst = map(options.get, ("period", "quantiles", "dayfirst"))
+    dated = options.get("gap") is not None
+    finest = Cut.of(
+        df[find_column(by, df.columns)], period, quantiles, dayfirst, target, dated
+    ).groups
     kept = np.random.default_rng(random_state).permutation(len(task.source.X))[
         :_MOST_ROWS
     ]
     finest = finest[task.source.X.index[kept]].cat.remove_unused_categories()
-    ks = sorted(set(ks or range(2, min(len(finest.cat.categories), 9) + 1)))
+    most = min(len(finest.cat.categories), 9)
+    wanted: Any = range(2, most + 1) if ks is None else ks if np.iterable(ks) else [ks]
+    if not all(isinstance(k, Real) and k % 1 == 0 for k in wanted):
+        raise ValueError(f"ks must be whole numbers, such as (2, 3, 4), not {ks!r}.")
+    ks = sorted({int(k) for k in wanted})
     if not finest.cat.ordered or not ks or ks[0] < 2:
         raise ValueError(
             f"choose_k needs {by!r} to be a date, a number or ordered, with two or more source groups, and ks of 2 or more."

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Diagnosis', 'diagnose']
 
-# %% ../../nbs/library/640_diagnose.ipynb #ab349b51
+# %% ../../nbs/library/640_diagnose.ipynb #4d033f1a
 from dataclasses import dataclass, field
 from html import escape
 from typing import Any
@@ -24,26 +24,47 @@ from gradframe_nb.shift.measures import (
     prediction_gaps,
     tell_apart,
 )
+from ..tables.columns import listed
 from ..tables.tasks import Task
 
-# %% ../../nbs/library/640_diagnose.ipynb #be376bb9
-def _listed(names: Any) -> str:
-    names = [repr(str(name)) for name in names]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
+# %% ../../nbs/library/640_diagnose.ipynb #1afa464b
 @dataclass(repr=False)
 class Diagnosis:
-    """What changed between a source and a target. Tables that need the target's labels are empty without them.
+    """What changed between a source and a target. Printed, it gives its verdict.
+
+    Tables that need the target's labels are empty without them.
 
     Attributes
     ----------
-    separation : the AUROC of telling the sides apart, and the ends of its interval.
-    telling : each column's `share` in that.
-    rates : the mean label on each side. For classes, the share of the last one.
-    gaps, performance, fiction : a row per target domain, for the paper's Figures 4, 6 and 8.
-    columns, shap : each column's importance, effect and flip; and the points of Figure 5.
-    decomposition : the rise in loss, by cause.
+    name, metric : str
+        The task's name, and "AUROC" or "R²".
+    separation : list of float
+        The AUROC of telling the sides apart, and the ends of its interval.
+    telling : DataFrame
+        Each column's `share` in telling the sides apart.
+    notes : list of str
+        What was left out, and why.
+    rates : DataFrame
+        The mean label on each side, or for classes the share of the last one.
+    gaps : DataFrame
+        For each target domain, the `absolute` and `signed` gap ΔP between its model
+        and the source's (the paper's Figure 4). `shuffled` is ΔP with the rows
+        shuffled between the sides, and `exceeds` says whether it passes `threshold`,
+        as some domain does by chance in 5% of tasks. `split-half` and `matched` are
+        single draws from within the source.
+    performance, fiction : DataFrame
+        A row for each target domain, for the paper's Figures 6 and 8.
+    columns, shap : DataFrame
+        Each column's importance, effect and flip; and the points of Figure 5.
+    decomposition : DataFrame
+        The rise in the source model's loss, by cause, with 95% intervals.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> telling = pd.DataFrame({"share": [0.9, 0.1]}, ["age", "spend"])
+    >>> Diagnosis("churn", "AUROC", [0.8, 0.78, 0.82], telling, []).covariate_shift
+    True
     """
 
     name: str
@@ -60,22 +81,37 @@ class Diagnosis:
     decomposition: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
+    def tests(self) -> pd.DataFrame:
+        """Each test's `statistic` and `threshold`, and whether it `found` a shift."""
+        score, low, _ = self.separation
+        rows = {"covariate shift": (score - 0.5, max(0.05, score - low))}
+        if not self.decomposition.empty and score <= 0.99:
+            gap, low, high = self.decomposition.loc["rule gap"]
+            loss = self.decomposition["estimate"]["source loss"]
+            rows["concept shift"] = gap, max(0.05 * loss, 3 * (high - low) / 3.92)
+        if "rows" in self.rates:
+            mean, spread, count = self.rates.to_numpy().T
+            pooled = np.sqrt(np.average(spread**2, weights=count))
+            least = pooled * max(0.1, 3 * np.sqrt((1 / count).sum()))
+            rows["label rate"] = abs(mean[1] - mean[0]), least
+        if "threshold" in self.gaps:
+            rows["predictions differ"] = (
+                (self.gaps["absolute"] / self.gaps["threshold"]).max(),
+                1,
+            )
+        table = pd.DataFrame(rows, ["statistic", "threshold"]).T
+        return table.assign(found=table["statistic"] > table["threshold"])
+
+    @property
     def covariate_shift(self) -> bool:
-        return self.separation[0] >= 0.55 and self.separation[1] > 0.5
+        """Whether the rows themselves have changed."""
+        return bool(self.tests["found"]["covariate shift"])
 
     @property
     def concept_shift(self) -> bool | None:
-        """None if it can't be known: the target has no labels, or the sides share almost no rows."""
-        if self.decomposition.empty or self.separation[0] > 0.99:
-            return None
-        gap, low, high = self.decomposition.loc["rule gap"]
-        return bool(
-            gap
-            > max(
-                0.05 * self.decomposition["estimate"]["source loss"],
-                3 * (high - low) / 3.92,
-            )
-        )
+        """Whether the rule has changed. None without labels, or rows in common."""
+        found = self.tests["found"].get("concept shift")
+        return None if found is None else bool(found)
 
     @property
     def sign_flips(self) -> list[str]:
@@ -86,103 +122,115 @@ class Diagnosis:
             else list(self.columns.index[self.columns["flips"]])
         )
 
-    def verdict(self) -> str:
-        """The findings, in a few sentences."""
-        found = [
-            kind
-            for kind, seen in [
-                ("covariate shift", self.covariate_shift),
-                ("concept shift", self.concept_shift),
-            ]
-            if seen
-        ]
-        nothing = (
+    def _headline(self) -> str:
+        found = list(self.tests.query("found").index)
+        if kinds := [name for name in found if name.endswith("shift")]:
+            return " and ".join(kinds)
+        if "label rate" in found:
+            return "a change in the label's rate"
+        if found:
+            return "some sign of shift, of no clear kind"
+        return (
             "no clear change in the rows"
             if self.concept_shift is None
             else "no clear shift"
         )
-        text = [f"{self.name}: {' and '.join(found) or nothing}."]
-        by = (
-            f", mostly by {_listed(self.telling.index[:3])}"
-            if self.covariate_shift
-            else ", about chance"
-        )
-        text.append(
-            f"A classifier tells target rows from source rows with AUROC {self.separation[0]:.2f}{by}."
-        )
-        if self.decomposition.empty:
-            return " ".join(
-                [
-                    *text,
-                    "Without target labels, a change in the rule can be neither seen nor ruled out.",
-                ]
-            )
-        loss, rise, by_x, by_rule, _ = self.decomposition["estimate"]
-        text.append(
-            "The {} goes from {:.3g} to {:.3g}.".format(
-                self.rates.columns[0], *self.rates.iloc[:, 0]
-            )
-        )
-        split = (
-            f": {by_x:+.3f} from different rows and {by_rule:+.3f} from a different rule"
-            if found
-            else ""
-        )
+
+    def _about_loss(self) -> str:
+        loss, rise = self.decomposition["estimate"][:2]
+        text = f"The source model's loss goes from {loss:.3f} to {loss + rise:.3f}"
         if self.concept_shift is None:
-            split = ", and the sides share too few rows to say why. If a column only counts time or rows, drop it"
-        text.append(
-            f"The source model's loss goes from {loss:.3f} to {loss + rise:.3f}{split}."
-        )
-        source, inside = self.performance[["source", "in-domain"]].mean()
-        text.append(
-            f"Its {self.metric} on the target is {source:.3f}; models trained inside each target domain reach {inside:.3f}."
-        )
-        return " ".join(
-            text
-            + (
-                [f"The effect of {_listed(self.sign_flips)} changes sign."]
-                if self.sign_flips
-                else []
+            return (
+                f"{text}, and the sides share too few rows to say why. If a column "
+                "only counts time or rows, drop it."
             )
+        if not (self.covariate_shift or self.concept_shift):
+            return f"{text}."
+        by_rows, by_rule = self.decomposition["estimate"][2:4]
+        _, low, high = self.decomposition.loc["due to P(Y|X)"]
+        unclear = ", which is within noise" if low <= 0 <= high else ""
+        return (
+            f"{text}: {by_rows:+.3f} from different rows and {by_rule:+.3f} from a "
+            f"different rule{unclear}."
         )
+
+    def verdict(self) -> str:
+        """The findings, in a few sentences.
+
+        Returns
+        -------
+        str
+        """
+        by = ", which is no clear difference"
+        if self.covariate_shift:
+            by = f", mostly by {listed(self.telling.index[:3])}"
+        text = [
+            f"{self.name}: {self._headline()}.",
+            "A classifier tells target rows from source rows with AUROC "
+            f"{self.separation[0]:.2f}{by}.",
+        ]
+        if not self.rates.empty:
+            before, after = self.rates.iloc[:, 0]
+            text.append(
+                f"The {self.rates.columns[0]} goes from {before:.3g} to {after:.3g}."
+            )
+        if self.decomposition.empty:
+            text.append(
+                "Without target labels, a change in the rule can be neither seen nor ruled out."
+            )
+            return " ".join(text)
+        source, inside = self.performance[["source", "in-domain"]].mean()
+        text += [
+            self._about_loss(),
+            f"Its {self.metric} on the target is {source:.3f}; models trained inside "
+            f"each target domain reach {inside:.3f}.",
+        ]
+        if "exceeds" in self.gaps and self.gaps["exceeds"].any():
+            domains = listed(self.gaps.index[self.gaps["exceeds"]])
+            text.append(f"In {domains}, their predictions differ by more than chance.")
+        if self.sign_flips:
+            text.append(f"The effect of {listed(self.sign_flips)} changes sign.")
+        return " ".join(text)
 
     @property
     def parts(self) -> list[str]:
         """What `plot` can draw."""
-        labelled = [
-            "decomposition",
-            "gaps",
-            "performance",
-            "fiction",
-            "source shap",
-            "target shap",
-        ]
-        return ["telling", *([] if self.decomposition.empty else labelled)]
+        if self.decomposition.empty:
+            return ["telling"]
+        labelled = ["decomposition", "gaps", "performance", "fiction"]
+        return ["telling", "tests", *labelled, "source shap", "target shap"]
 
     def plot(self, part: str | None = None, ax: Any = None) -> Any:
-        """Draw one of `parts` and return its axes, or draw them all and return an array of axes."""
+        """Draw one of `parts`, or all of them.
+
+        Parameters
+        ----------
+        part : str, default=None
+            One of `parts`. By default all are drawn, in one figure.
+        ax : Axes, default=None
+            Where to draw one part. By default, in a new figure.
+
+        Returns
+        -------
+        Axes, or an array of them
+        """
         from gradframe_nb.evaluation.plots import plot_intervals
         from gradframe_nb.shift import plots
 
         if part is None:
-            return np.array(
-                [
-                    self.plot(*pair)
-                    for pair in zip(self.parts, plots.panels(len(self.parts)))
-                ]
-            )
+            panels = plots.panels(len(self.parts))
+            return np.array([self.plot(*pair) for pair in zip(self.parts, panels)])
         if part not in self.parts:
             raise ValueError(f"part must be one of {self.parts}, not {part!r}.")
+        apart = f"share in telling the sides apart (AUROC {self.separation[0]:.2f})"
         return {
             "telling": lambda: plots.plot_bars(
-                self.telling.head(8),
-                f"share in telling the sides apart (AUROC {self.separation[0]:.2f})",
-                "column",
-                ax,
+                self.telling.head(8), apart, "column", ax
             ),
+            "tests": lambda: plots.plot_tests(self.tests, ax),
             "decomposition": lambda: plot_intervals(
                 self.decomposition.iloc[1:4],
-                "change in the source model's loss",
+                "cost: change in the source model's loss",
                 "part",
                 ax,
             ),
@@ -205,7 +253,22 @@ class Diagnosis:
             f"<p>{escape(line)}</p>" for line in [self.verdict(), *self.notes]
         )
 
-# %% ../../nbs/library/640_diagnose.ipynb #1d25fd89
+# %% ../../nbs/library/640_diagnose.ipynb #f4bb0f10
+def _rates(task: Task, classes: np.ndarray | None) -> pd.DataFrame:
+    if task.source.y is None or task.target.y is None or task.target.y.isna().all():
+        return pd.DataFrame()
+    labels = [task.source.y.dropna(), task.target.y.dropna()]
+    values = [
+        (y if classes is None else y == classes[-1]).astype(float) for y in labels
+    ]
+    name = "mean label" if classes is None else f"share labelled {str(classes[-1])!r}"
+    return pd.DataFrame(
+        [[y.mean(), y.std(ddof=0), len(y)] for y in values],
+        ["source", "target"],
+        [name, "standard deviation", "rows"],
+    )
+
+
 def diagnose(
     task: Task,
     *,
@@ -213,10 +276,37 @@ def diagnose(
     random_state: int = 0,
     device: Any = "auto",
 ) -> Diagnosis:
-    """Measure how the target of `task` differs from its source. Printed, the result gives its verdict.
+    """Measure how the target of `task` differs from its source.
 
-    `plans` say which fictitious rows to measure against the target: by default, the paper's two settings.
+    Parameters
+    ----------
+    task : Task
+        From `make_task` or `load_task`. Its target's labels may be missing.
+    plans : list of Plan, default=None
+        The fictitious rows to measure against the target: by default, those of the
+        paper's two settings.
+    random_state : int, default=0
+        The seed of the samples and the models.
+    device : str, default="auto"
+        "auto" (CUDA if present), "cpu" or "cuda".
+
+    Returns
+    -------
+    Diagnosis
+
+    Examples
+    --------
+    >>> from gradframe_nb import simulated_task
+    >>> task = simulated_task(2000, covariate=1.5, features=12)
+    >>> task.target.y = None
+    >>> diagnose(task).covariate_shift
+    True
     """
+    if not isinstance(task, Task):
+        raise ValueError(
+            f"diagnose takes a task, not a {type(task).__name__}. Make one with "
+            "make_task(df, label, by)."
+        )
     sides = Sides.of(task, random_state, device)
     if not len(sides.encoder.owners):
         raise ValueError(
@@ -224,34 +314,19 @@ def diagnose(
         )
     pi, separation, classifier = tell_apart(sides)
     classes = sides.labels.classes
-    telling = telling_columns(sides, classifier).to_frame("share")
     result = Diagnosis(
         task.name,
         "R²" if classes is None else "AUROC",
         separation.tolist(),
-        telling,
+        telling_columns(sides, classifier).to_frame("share"),
         sides.notes,
+        _rates(task, classes),
     )
     if not sides.domains:
         return result
-    labels = [
-        part.y.dropna() for part in (task.source, task.target) if part.y is not None
-    ]
-    means = [float((y if classes is None else y == classes[-1]).mean()) for y in labels]
-    result.rates = pd.DataFrame(
-        {
-            "mean label"
-            if classes is None
-            else f"share labelled {str(classes[-1])!r}": means
-        },
-        ["source", "target"],
-    )
     models = sides.train()
-    plans = (
-        [Plan((20, 0.05)), Plan((1, 10), ascent=Ascent(radius=2))]
-        if plans is None
-        else plans
-    )
+    if plans is None:
+        plans = [Plan((20, 0.05)), Plan((1, 10), ascent=Ascent(radius=2))]
     result.gaps = prediction_gaps(sides, models)
     result.performance = performance_gaps(sides, models)
     result.fiction = fiction_gaps(sides, models, plans)

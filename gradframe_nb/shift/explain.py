@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['shap_values', 'by_column', 'telling_columns', 'explain_sides']
 
-# %% ../../nbs/library/620_shap.ipynb #48bf5fb0
+# %% ../../nbs/library/620_shap.ipynb #5b8667e7
 import warnings
 from typing import Any
 
@@ -19,17 +19,16 @@ from ..method.training import Stack
 from .measures import Sides
 from ..tables.encoding import Encoder
 
-# %% ../../nbs/library/620_shap.ipynb #199ab916
+# %% ../../nbs/library/620_shap.ipynb #a6d06048
 def _shap() -> Any:
-    with warnings.catch_warnings(
-        action="ignore"
-    ):  # it is slow to import, and talks about widgets
+    # It is slow to import, and warns about widgets.
+    with warnings.catch_warnings(action="ignore"):
         import shap
     return shap
 
 
 def shap_values(model: Stack, x: Tensor, background: Tensor) -> np.ndarray:
-    """One network's SHAP values `[rows, features]`. With several classes, they explain the last one's centred logit."""
+    """One network's SHAP values `[rows, features]`, of its last centred logit."""
     assert isinstance(model.network, MLP)
     module = as_module(model.network, model.weights[0].cpu())
     last: Any = module[-1]
@@ -64,14 +63,14 @@ def telling_columns(sides: Sides, classifier: Any) -> pd.Series:
     sizes = by_column(values, sides.encoder).abs().mean()
     return (sizes / max(sizes.sum(), 1e-12)).sort_values(ascending=False)
 
-# %% ../../nbs/library/620_shap.ipynb #61667dff
+# %% ../../nbs/library/620_shap.ipynb #7868ddc1
 _ROWS = 160
 
 
 def explain_sides(
     sides: Sides, models: dict[str, Stack]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each column's importance, effect and flip; and the SHAP values of each side's ten most important columns."""
+    """Each column's importance, effect and flip, and the top ten's SHAP values."""
     x = sides.take(
         np.concatenate(
             [sides.rows(side, test=True)[: _ROWS // 2] for side in ("source", "target")]
