@@ -51,10 +51,15 @@ def placebo(task: Task, seed: int = 0) -> Task:
     source, target = shuffled
     return replace(task, source=source, target=target, name=f"{task.name} (placebo)")
 
-# %% ../../nbs/library/610_measures.ipynb #d192d6d1
+# %% ../../nbs/library/610_measures.ipynb #1a613133
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CATEGORIES = 20_000, 50, 600
 _SCHEDULE = Schedule(
-    epochs=15, epoch=30, learning_rate=6e-3, patience=2, averaging=0.9, sparsity=5e-3
+    epochs=15,
+    steps_per_epoch=30,
+    learning_rate=6e-3,
+    patience=2,
+    averaging=0.9,
+    sparsity=5e-3,
 )
 
 

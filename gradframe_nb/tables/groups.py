@@ -76,13 +76,14 @@ def merge_consecutive(groups: pd.Series, count: int) -> pd.Series:
     order = pd.CategoricalDtype(list(dict.fromkeys(merged.values())), True)
     return groups.astype(object).map(merged).astype(order)
 
-# %% ../../nbs/library/335_groups.ipynb #6e74d11d
-def _period_for(dates: pd.Series) -> str:
+# %% ../../nbs/library/335_groups.ipynb #a5ded80d
+def _period_for(dates: pd.Series, apart: int) -> str:
     """The coarsest period that gives six groups, or else keeps all the dates apart."""
     days = dates.dt.normalize().nunique()
     for period in "YQMW":
         groups = dates.dt.to_period(period)
-        if groups.nunique() - len(strays(groups)) >= 6 or groups.nunique() == days:
+        enough = days > apart and groups.nunique() - len(strays(groups)) >= 6
+        if enough or groups.nunique() == days:
             return period
     return "D"
 
@@ -146,8 +147,12 @@ class Cut:
         dayfirst: bool | None = None,
         target: Any = None,
         needs_dates: bool = False,
+        apart: int = 0,
     ) -> "Cut":
-        """Cut `column`. With no `period`, that of the names in `target` is used."""
+        """Cut `column`. With no `period`, that of the names in `target` is used.
+
+        If the column has at most `apart` distinct dates, each is a group.
+        """
         if period not in (None, *"YQMWD"):
             raise ValueError(
                 f"period must be 'Y', 'Q', 'M', 'W' or 'D', not {period!r}."
@@ -161,7 +166,9 @@ class Cut:
             if period is None and times.unit in "HF":
                 groups = named_in_order(column.astype(str), dates)
             else:
-                period = period or _unit_of(target, dayfirst) or _period_for(dates)
+                period = (
+                    period or _unit_of(target, dayfirst) or _period_for(dates, apart)
+                )
                 groups = _periods(dates, period)
             cut = cls(groups, "in order of time", dates, period)
         elif is_number:
