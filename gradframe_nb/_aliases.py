@@ -14,7 +14,12 @@ from inspect import get_annotations, isfunction, signature
 from types import CodeType, ModuleType
 from typing import Any
 
-# %% ../nbs/library/890_aliases.ipynb #ecb13a36
+# %% ../nbs/library/890_aliases.ipynb #236843da
+_RECIPES = {
+    "models.source": "Source encode",
+    "models.members": "Ensemble",
+    "models.learner": "Learner",
+}
 _MOVED: dict[str, dict[str, str]] = {
     "baselines.methods": {"method.messages": "suggestion"},
     "invariance": {},
@@ -45,15 +50,16 @@ _MOVED: dict[str, dict[str, str]] = {
     "shift.when_helps": {"studies.when_helps": "*"},
     "tables.compare": {"evaluation.compare": "*"},
     "tables.contest": {"studies.contest": "*"},
-    "tables.estimators": {"models.estimators": "*"},
+    "tables.estimators": {"models.estimators": "* MakesFiction=GRADFrameSettings"},
     "tables.plots": {"evaluation.plots": "*"},
-    "tables.recipes": {"models.recipes": "*"},
+    "tables.recipes": _RECIPES | {"models.recipes": "*"},
+    "models.recipes": _RECIPES,
     "tables.sampler": {"models.sampler": "*"},
     "tables.saving": {"models.saving": "*"},
     "tables.scoring": {"evaluation.scoring": "*"},
 }
 
-# %% ../nbs/library/890_aliases.ipynb #2c17c0d8
+# %% ../nbs/library/890_aliases.ipynb #1081e8bb
 _RENAMED: dict[str, dict[str, str]] = {
     "method.ascent": {"climb": "hill=objective"},
     "method.batches": {
@@ -67,6 +73,7 @@ _RENAMED: dict[str, dict[str, str]] = {
     "method.stack": {"Stack": "own=auxiliary"},
     "method.step": {"Step": "own=auxiliary dice=random"},
     "method.training": {"Method": "own_parameters=auxiliary_parameters own=auxiliary"},
+    "models.learner": {"Learner": "knob=setting"},
 }
 
 

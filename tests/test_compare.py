@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 
 from gradframe_nb import Comparison, Method, compare, make_task
 from gradframe_nb.baselines.penalties import VREx
-from gradframe_nb.models.recipes import Learner
+from gradframe_nb.models.learner import Learner
 
 
 @pytest.fixture

@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 import sklearn
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
 from sklearn.pipeline import make_pipeline
@@ -25,6 +27,8 @@ from gradframe_nb import (
     Recipe,
 )
 from gradframe_nb.method import minmax
+from gradframe_nb.method.domains import Split
+from gradframe_nb.method.tuning import make_folds
 from gradframe_nb.tables.encoding import Encoder
 
 TINY = Recipe(
@@ -345,3 +349,45 @@ def test_the_sampler_returns_what_it_was_given_and_more(table, quick):
         1,
     )
     assert sampler.set_params(gamma=None).fit_resample(X, y, groups)[0].equals(X)
+
+
+def test_made_up_domains_are_named_only_where_they_matter(table, recwarn):
+    X, y, _ = table
+    for model in (DGClassifier(), GRADFrameClassifier(None)):
+        model.set_params(recipe=TINY).fit(X, y)
+    assert not recwarn
+    for model in (DGClassifier("vrex", strength=1), GRADFrameClassifier(FEW_STEPS)):
+        with pytest.warns(UserWarning, match="got no groups"):
+            model.set_params(recipe=TINY).fit(X, y)
+
+
+def test_the_summary_says_how_groups_were_read(table):
+    X, y, regions = table
+    quarters = X.joined.dt.to_period("Q").astype(str)
+    assert "in order of time" in DGClassifier(recipe=TINY).fit(X, y, quarters).summary()
+    assert (
+        "as unordered groups" in DGClassifier(recipe=TINY).fit(X, y, regions).summary()
+    )
+
+
+def test_a_random_state_seeds_the_fit_and_eleven_domains_are_too_many_pairs(table):
+    one, other = (
+        DGClassifier(recipe=TINY, random_state=np.random.RandomState(0)).fit(*table)
+        for _ in range(2)
+    )
+    assert np.array_equal(one.predict_proba(table[0]), other.predict_proba(table[0]))
+    with pytest.raises(ValueError, match="All pairs of 11 domains"):
+        GRADFrameClassifier(all_pairs=True).fit(*table[:2], np.arange(360) % 11)
+
+
+@given(st.integers(0, 99), st.integers(2, 200))
+def test_an_ids_rows_stay_on_one_side_of_every_random_split(seed, count):
+    rng = np.random.default_rng(seed)
+    codes, ids = np.arange(300) % 3, rng.integers(0, count, 300)
+    split = Split.of(codes, 0.3, seed, ids)
+    assert (
+        all(map(len, split.train)) and sum(map(len, split.train + split.valid)) == 300
+    )
+    assert not {*ids[np.concatenate(split.train)]} & {*ids[np.concatenate(split.valid)]}
+    (fold,) = make_folds(split, "pooled")
+    assert not {*ids[np.concatenate(fold.split.train)]} & {*ids[fold.test]}

@@ -75,7 +75,7 @@ def test_a_loaded_model_is_the_saved_one(customers, quick, tmp_path, model, labe
     with safe_open(tmp_path / "m", "numpy") as file:
         assert (
             json.loads(file.metadata()["contents"])
-            and file.metadata()["format"] == "gradframe 1"
+            and file.metadata()["format"] == "gradframe 2"
         )
 
 
@@ -92,7 +92,7 @@ def test_classes_keep_their_type(quick, tmp_path, labels):
         (lambda data: b"", "cut short"),
         (lambda data: data[: len(data) // 2], "cut short"),
         (lambda data: b"id,spend\n1,2\n", "not a gradframe model"),
-        (lambda data: data.replace(b"gradframe 1", b"gradframe 2"), "newer.*Upgrade"),
+        (lambda data: data.replace(b"gradframe 1", b"gradframe 9"), "newer.*Upgrade"),
         (lambda data: data.replace(b"north", b"earth"), "checksum"),
     ],
 )

@@ -5,199 +5,69 @@
 # %% auto #0
 __all__ = ['compare']
 
-# %% ../../nbs/library/530_compare.ipynb #fed7e3ea
+# %% ../../nbs/library/530_compare.ipynb #298fab66
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from scipy.special import softmax
-from sklearn.base import BaseEstimator, clone
-from sklearn.ensemble import (
-    HistGradientBoostingClassifier,
-    HistGradientBoostingRegressor,
-)
-from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import get_scorer
-from sklearn.model_selection import ParameterGrid
-from sklearn.utils.validation import has_fit_parameter
 from torch import Tensor
 
-from ..baselines.methods import METHODS, get_method
-from gradframe_nb.evaluation.scoring import (
-    Comparison,
-    scorable,
-    score,
-    score_predictions,
-)
-from ..method.batches import Rows
+from .scoring import Comparison, scorable, score_predictions
 from ..method.jobs import run_jobs
-from ..method.messages import suggestion
-from ..method.minmax import GRADFrame, Plan
 from ..method.training import Method
-from ..models.recipes import Learner, Recipe, Source, encode
+from ..models.estimators import choices
+from ..models.learner import Learner
+from ..models.recipes import Recipe
+from ..models.source import Source, encode
+from ..tables.encoding import MismatchWarning
 from ..tables.tasks import Task
 
-# %% ../../nbs/library/530_compare.ipynb #b63072f0
-@dataclass(frozen=True)
-class _Entrant:
-    model: Any
-    candidates: Sequence
-
-
-def _named(name: str, learner: Learner) -> _Entrant:
-    classifies = learner.source.labels.loss.classifies
-    trees = [
-        {},
-        {"max_depth": 3, "max_iter": 200},
-        {"learning_rate": 0.05, "max_iter": 200, "min_samples_leaf": 100},
-        {"max_depth": 1, "max_iter": 300},
-        {"max_leaf_nodes": 127, "min_samples_leaf": 5},
-    ]
-    rivals = {
-        "boosting": _Entrant(
-            HistGradientBoostingClassifier()
-            if classifies
-            else HistGradientBoostingRegressor(),
-            trees,
-        ),
-        "linear": _Entrant(
-            LogisticRegression(max_iter=1000),
-            [{"C": c} for c in (1, 100, 0.1, 0.01, 0.001)],
-        )
-        if classifies
-        else _Entrant(
-            Ridge(), [{"alpha": alpha} for alpha in (1, 0.01, 10, 100, 1000)]
-        ),
-        "erm-recent": _Entrant(
-            GRADFrame(),
-            [Plan(None, recency=recency) for recency in (1, 0.6, 0.3, 0.1, 0.03)],
-        ),
-    }
-    if name.lower() not in rivals | METHODS:
-        raise ValueError(
-            f"There is no method {name!r}. {suggestion(name, rivals | METHODS)}"
-        )
-    return rivals.get(name.lower()) or _Entrant(
-        get_method(name), learner.candidates(get_method(name))
-    )
-
-
-def _entrant(given: Any, learner: Learner) -> _Entrant:
-    if isinstance(given, str):
-        return _named(given, learner)
-    model, grid = given if isinstance(given, tuple) else (given, ())
-    if not isinstance(model, Method | BaseEstimator):
-        raise ValueError(
-            f"A method must be a name, a Method or a scikit-learn estimator, not {model!r}."
-        )
-    return _Entrant(
-        model,
-        list(
-            ParameterGrid(grid) if grid and isinstance(model, BaseEstimator) else grid
-        ),
-    )
-
-
+# %% ../../nbs/library/530_compare.ipynb #db74278b
 def _name(given: Any) -> str:
     model = given[0] if isinstance(given, tuple) else given
     return model.lower() if isinstance(model, str) else type(model).__name__
 
-# %% ../../nbs/library/530_compare.ipynb #7f0551ce
-def _sklearn_predictions(
-    model: BaseEstimator,
-    source: Source,
-    rows: Rows,
-    codes: np.ndarray,
-    x: Tensor,
-    seed: int,
-) -> np.ndarray:
-    model, labels = clone(model), source.labels
-    model.set_params(
-        **{name: seed for name in model.get_params() if name.endswith("random_state")}
-    )
-    model.fit(
-        rows.x.numpy(),
-        _truth(source, rows),
-        **({"groups": codes} if has_fit_parameter(model, "groups") else {}),
-    )
-    if labels.classes is None:
-        return model.predict(x.numpy())
-    predicted = np.zeros((len(x), len(labels.classes)))
-    if hasattr(model, "predict_proba"):
-        predicted[:, model.classes_] = model.predict_proba(x.numpy())
-    else:
-        margins = model.decision_function(x.numpy())
-        predicted[:, model.classes_] = softmax(
-            np.c_[0 * margins, margins] if margins.ndim == 1 else margins, axis=1
-        )
-    return predicted
 
-
-def _truth(source: Source, rows: Rows) -> np.ndarray:
-    y = rows.y.numpy()
-    if source.labels.classes is None:
-        return y[:, 0].astype(float) * source.labels.scale + source.labels.mean
-    return y[:, 0].astype(int) if y.shape[1] == 1 else y.argmax(1)
-
-
-def _tune(shared: tuple[Learner, Tensor], entrant: _Entrant) -> Any:
-    learner, cpu = shared[0], torch.device("cpu")
-    if isinstance(entrant.model, Method) or len(entrant.candidates) < 2:
-        return learner.tune(entrant.model, entrant.candidates)[0]
-    rows, folds = learner.rehearsal()
-    source = learner.source
-    totals = np.zeros(len(entrant.candidates))
-    for fold in folds:
-        parts = [fold.split.rows(k) for k in range(len(fold.split.train))]
-        train = rows.take(np.concatenate(parts), cpu)
-        test = rows.take(fold.test, cpu)
-        codes = np.repeat(range(len(parts)), [len(part) for part in parts])
-        for k, setting in enumerate(
-            entrant.candidates if np.ptp(_truth(source, train)) else []
-        ):
-            predicted = _sklearn_predictions(
-                clone(entrant.model).set_params(**setting),
-                source,
-                train,
-                codes,
-                test.x,
-                0,
-            )
-            totals[k] += np.nan_to_num(
-                score(
-                    predicted,
-                    _truth(source, test),
-                    "roc_auc" if predicted.ndim == 2 else "r2",
-                )
-            )
-    return entrant.candidates[int(totals.argmax())]
+def _tune(shared: tuple[Learner, Tensor], method: Method, candidates: list) -> Any:
+    return shared[0].tune(method, candidates)[0]
 
 
 def _predict(
-    shared: tuple[Learner, Tensor], model: Any, setting: Any, seeds: list[int]
+    shared: tuple[Learner, Tensor], method: Method, setting: Any, seeds: list[int]
 ) -> np.ndarray:
-    (learner, x), source = shared, shared[0].source
-    if isinstance(model, Method):
-        return np.stack(
-            [
-                source.labels.predictions(fitted.outputs(x))
-                for fitted in learner.fit(model, setting, seeds)[0]
-            ]
-        )
-    model = clone(model).set_params(**setting or {})
-    return np.stack(
-        [
-            _sklearn_predictions(
-                model, source, source.rows, source.domains.codes, x, seed
-            )
-            for seed in seeds
-        ]
-    )
+    (learner, x), labels = shared, shared[0].source.labels
+    fitted = learner.fit(method, setting, seeds)[0]
+    return np.stack([labels.predictions(model.outputs(x)) for model in fitted])
 
-# %% ../../nbs/library/530_compare.ipynb #f1c9381b
+
+def _notes(source: Source, given: dict, entrants: dict, settings: dict) -> list[str]:
+    """What a reader can't see in the scores: which settings ran, on what batches."""
+    notes, sizes = [], np.bincount(source.domains.codes)
+    if "gradframe" in settings:
+        notes.append(f"GRADFrame's search chose: {settings['gradframe']}.")
+    own = {
+        name: entrants[name] for name, one in given.items() if not isinstance(one, str)
+    }
+    for name, (method, candidates) in own.items():
+        if method.grid and not candidates:
+            notes.append(
+                f"{name} ran with {method.setting}, as given. To search its grid, pass (method, method.grid)."
+            )
+        elif candidates and not isinstance(given[name], tuple):
+            notes.append(
+                f"{name} sets no strength, so its grid was searched, which chose {settings[name]}."
+            )
+        if method.by_domain and sizes.max() > 1.5 * sizes.min():
+            notes.append(
+                f"{name}'s batches hold equally many rows of each domain, and the largest domain is {sizes.max() / sizes.min():.1f} times "
+                "the smallest. If its objective uses risks.mean(1), compare it with 'erm-balanced'. step.pooled(risks) is ERM's objective."
+            )
+    return notes
+
+# %% ../../nbs/library/530_compare.ipynb #679e12de
 def compare(
     task: Task,
     methods: Sequence | Mapping[str, Any] = ("gradframe", "erm", "boosting"),
@@ -207,20 +77,58 @@ def compare(
     scoring: Any = None,
     validation: str = "auto",
     network: Any = None,
+    fixed_columns: Any = (),
     device: Any = "auto",
     n_jobs: int | None = None,
     cache: str | Path | None = None,
     progress: bool = True,
 ) -> Comparison:
-    """Tune each method on the source, fit it once per seed, and score it on each target domain.
+    """Tune each method on the source, fit it for each seed, and score it on the target.
 
     Parameters
     ----------
-    methods : a list, or a dict from the names to show. A name is tuned over its own grid. A `Method` or a
-        scikit-learn estimator is used as it is; pair it with a grid, `(model, grid)`, to tune it.
-    scoring : any scikit-learn scorer, or its name. By default AUROC, or R² for regression, which tuning always uses.
-    cache : a folder in which finished runs are kept, so that an interrupted comparison resumes.
-    recipe, validation, network, device, n_jobs : as for the estimators.
+    task : Task
+        The source and target domains.
+    methods : list or dict, default=("gradframe", "erm", "boosting")
+        Names, `Method` objects or scikit-learn estimators; a dict gives the names to
+        show. A name is tuned over its own grid, and so is a `Method` whose class sets
+        a grid and no strength. Any other object is used as it is, unless it comes in
+        a pair `(object, grid)`. A grid is a list of strengths or a dict of lists.
+    seeds : int or list of int, default=3
+        How many seeds, or which.
+    recipe : {"default", "paper"} or Recipe, default="default"
+        The members and training that every method shares.
+    scoring : str or scorer, default=None
+        Any scikit-learn scorer. None is AUROC, or R² for regression. Tuning always
+        uses those.
+    validation : {"auto", "forward", "leave-one-out", "pooled"}, default="auto"
+        How candidates are scored on the source, as for the estimators.
+    network : nn.Module or callable, default=None
+        Replaces the recipe's network, as for the estimators.
+    fixed_columns : str or list of str, default=()
+        Columns that GRADFrame's fictitious rows must leave as they are.
+    device : {"auto", "cpu", "cuda"}, default="auto"
+        Where networks train.
+    n_jobs : int, default=None
+        Processes, through joblib.
+    cache : str or Path, default=None
+        A folder in which finished runs are kept, so that an interrupted comparison
+        resumes. A run is reused only if its data, settings and code are unchanged.
+    progress : bool, default=True
+        Whether to show progress bars.
+
+    Returns
+    -------
+    Comparison
+        Every score and prediction, and the `settings` that were chosen.
+
+    Examples
+    --------
+    >>> from gradframe_nb import compare, simulated_task
+    >>> task = simulated_task(1000, features=12)
+    >>> result = compare(task, ["erm", "linear"], 1, recipe="paper", progress=False)
+    >>> sorted(result.settings)
+    ['erm', 'linear']
     """
     recipe = Recipe.named(recipe)
     seeds = list(range(seeds) if isinstance(seeds, int) else seeds)
@@ -241,36 +149,29 @@ def compare(
         )
     scoring = scoring or ("roc_auc" if task.kind == "classification" else "r2")
     get_scorer(scoring)  # a mistake in these should show before any training
+    part, classifies = task.source, task.kind == "classification"
     source = Source.of(
-        task.source.X,
-        task.source.y,
-        task.source.groups,
-        task.kind == "classification",
-        recipe.holdout,
+        part.X, part.y, part.groups, classifies, recipe.holdout, ids=part.ids
     )
     scorable(task.target, source.labels.classes)
-    learner = Learner(source, recipe, validation, network, device=device)
-    entrants = [_entrant(method, learner) for method in given.values()]
-    shared = (learner, encode(source.encoder, task.target.X))
+    learner = Learner(source, recipe, validation, network, fixed_columns, device)
+    entrants = {
+        name: choices(learner, *(one if isinstance(one, tuple) else [one]))
+        for name, one in given.items()
+    }
+    with warnings.catch_warnings(record=True) as mismatches:
+        warnings.simplefilter("always", MismatchWarning)
+        shared = (learner, encode(source.encoder, task.target.X))
 
     options: dict = {"n_jobs": n_jobs, "cache": cache, "progress": progress}
-    settings = run_jobs(_tune, shared, [(entrant,) for entrant in entrants], **options)
-    width = int(
-        np.clip(2**29 // source.rows.x.nbytes, 1, 10)
-    )  # each seed of a stack may copy the table
-    batches = [seeds[at : at + width] for at in range(0, len(seeds), width)]
-    done = iter(
-        run_jobs(
-            _predict,
-            shared,
-            [
-                (e.model, s, batch)
-                for e, s in zip(entrants, settings)
-                for batch in batches
-            ],
-            **options,
-        )
+    settings = dict(
+        zip(given, run_jobs(_tune, shared, [*entrants.values()], **options))
     )
+    # Each seed of a stack may copy the table.
+    width = int(np.clip(2**29 // source.rows.x.nbytes, 1, 10))
+    batches = [seeds[at : at + width] for at in range(0, len(seeds), width)]
+    jobs = [(entrants[name][0], settings[name], b) for name in given for b in batches]
+    done = iter(run_jobs(_predict, shared, jobs, **options))
     predictions = {
         name: np.concatenate([next(done) for _ in batches]) for name in given
     }
@@ -278,13 +179,9 @@ def compare(
     result = score_predictions(
         predictions, task.target, source.labels.classes, scoring, seeds
     )
-    result.runs["setting"] = result.runs["method"].map(
-        {
-            name: "" if setting is None else str(setting)
-            for name, setting in zip(given, settings)
-        }
-    )
-    result.name = task.name
-    if isinstance(plan := dict(zip(given, settings)).get("gradframe"), Plan):
-        result.notes.append(f"GRADFrame's search chose: {plan}.")
+    shown = {name: "" if one is None else str(one) for name, one in settings.items()}
+    result.runs["setting"] = result.runs["method"].map(shown)
+    result.name, result.settings = task.name, settings
+    result.notes += _notes(source, given, entrants, settings)
+    result.notes += [f"In the target: {warning.message}" for warning in mismatches]
     return result

@@ -15,7 +15,7 @@ from .batches import Run, StackedRandom
 from .step import Step
 from .training import Method, Trainer
 
-# %% ../../nbs/library/155_checks.ipynb #db75da86
+# %% ../../nbs/library/155_checks.ipynb #cc57cb4b
 class _CheckedStep(Step):
     def gradient(self, objective: Tensor) -> Tensor:
         if getattr(objective, "shape", ())[:1] == (2,) and objective.requires_grad:
@@ -47,7 +47,8 @@ def check_method(method: Method, trainer: Trainer, run: Run) -> None:
     trainer.require(method, [run])
     if type(method).fit is not Method.fit or method.needs_table:
         return  # it prepares its own steps, and the loop checks their shapes
-    runs, device = [run, replace(run, seed=run.seed + 1)], trainer.device
+    device = trainer.device
+    runs = [run, replace(run, seed=run.seed + 1)][: trainer.network.stack_size(device)]
     with torch.random.fork_rng([device] * (device.type == "cuda")), torch.enable_grad():
         step = trainer._first_step(method, runs)
         step.__class__ = _CheckedStep
@@ -61,7 +62,7 @@ def check_method(method: Method, trainer: Trainer, run: Run) -> None:
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from error
     for key, value in step.memory.items():
-        if getattr(value, "shape", ())[:1] != (2,):
+        if getattr(value, "shape", ())[:1] != (len(runs),):
             raise ValueError(
                 f"{name}: step.memory[{key!r}] must be a tensor whose first axis is the models."
             )

@@ -5,17 +5,21 @@
 # %% auto #0
 __all__ = ['fingerprint', 'run_jobs']
 
-# %% ../../nbs/library/190_jobs.ipynb #7b879900
+# %% ../../nbs/library/190_jobs.ipynb #82276eca
 import os
+import re
 import socket
 import sysconfig
 import warnings
 from collections.abc import Callable, Sequence
-from functools import cache
+from dis import Instruction, get_instructions, hasname
+from functools import cache, cached_property
 from pathlib import Path
+from pickle import PicklingError
 from sys import modules
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
+from uuid import uuid4
 
 import joblib
 import torch
@@ -26,8 +30,13 @@ from tqdm import tqdm
 
 import gradframe_nb
 
-# %% ../../nbs/library/190_jobs.ipynb #6143f087
-_PLAIN = (int, float, str, tuple, list, dict, FunctionType)
+# %% ../../nbs/library/190_jobs.ipynb #8a155322
+_BOOKKEEPING = "dict weakref doc repr firstlineno annotations annotate_func dataclass_fields dataclass_params slotnames orig_bases"
+_IGNORED = {"_abc_impl", *(f"__{name}__" for name in _BOOKKEEPING.split())}
+_UNKEYED = "unkeyed-"
+_READS_OUTSIDE = re.compile(
+    r"open|load|loadtxt|genfromtxt|fromfile|memmap|read_\w+|environ|getenv|globals|exec|import_module"
+)
 
 
 @cache
@@ -38,19 +47,23 @@ def _library_code() -> str:
     )
 
 
-def _is_users(code: type | FunctionType) -> bool:
-    file = getattr(modules.get(code.__module__), "__file__", None)
-    if file is None or code.__module__ == "__main__":
-        return code.__module__ == "__main__"
-    installed = (
-        *(sysconfig.get_path(name) for name in ("stdlib", "purelib")),
-        *gradframe_nb.__path__,
+def _is_users(module: str) -> bool:
+    file = getattr(modules.get(module), "__file__", None)
+    if file is None or module == "__main__":
+        return module == "__main__" or module not in modules
+    folders = [sysconfig.get_path("stdlib"), *gradframe_nb.__path__]
+    return not (
+        file.startswith(tuple(folders)) or re.search("(site|dist)-packages", file)
     )
-    return not file.startswith(installed)
+
+
+def _instructions(code: CodeType) -> list[Instruction]:
+    inner = [one for one in code.co_consts if isinstance(one, CodeType)]
+    return [*get_instructions(code), *(i for one in inner for i in _instructions(one))]
 
 
 class _Hasher(NumpyHasher):
-    """Hashes tensors by their values, and users' code by what it says rather than by its name."""
+    """Hashes tensors by value, and users' code by all that it says and refers to."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -58,51 +71,60 @@ class _Hasher(NumpyHasher):
 
     def save(self, obj: Any) -> None:
         if isinstance(obj, torch.Tensor):
-            obj = obj.detach().cpu().numpy()
+            obj = obj.detach().cpu().numpy(), obj.requires_grad
         elif isinstance(obj, CodeType):
-            obj = (obj.co_code, obj.co_consts, obj.co_names)
-        elif isinstance(obj, type | FunctionType) and (
-            _is_users(obj) or "<" in obj.__qualname__
-        ):
-            obj = self._contents(obj)
+            obj = obj.co_code, obj.co_consts, obj.co_names
+        elif isinstance(obj, staticmethod | classmethod):
+            obj = obj.__func__
+        elif isinstance(obj, property | cached_property):
+            obj = getattr(obj, "fget", None) or obj.func  # type: ignore[union-attr]
+        elif hasattr(obj, "cache_info") and hasattr(obj, "__wrapped__"):
+            obj = obj.__wrapped__
+        elif isinstance(obj, ModuleType):
+            if _is_users(obj.__name__):
+                raise TypeError(f"it uses your module {obj.__name__}")
+            obj = obj.__name__, getattr(obj, "__version__", None)
+        if isinstance(obj, type | FunctionType):
+            module = str(obj.__module__)
+            if _is_users(module) or "<" in obj.__qualname__:
+                obj = self._contents(obj)
+            else:
+                package = modules[module.partition(".")[0]]
+                obj = module, obj.__qualname__, str(getattr(package, "__version__", ""))
         super().save(obj)
-
-    def reducer_override(self, obj: Any) -> Any:
-        if (
-            isinstance(obj, type)
-            or not _is_users(type(obj))
-            or not hasattr(obj, "__dict__")
-        ):
-            return NotImplemented
-        return tuple, ((type(obj), vars(obj)),)
 
     def _contents(self, code: type | FunctionType) -> Any:
         if code in self.opened:
             return code.__qualname__
         self.opened.add(code)
+        attributes = {k: v for k, v in vars(code).items() if k not in _IGNORED}
         if isinstance(code, type):
-            own = {
-                k: v
-                for k, v in vars(code).items()
-                if isinstance(v, _PLAIN)
-                and (k[:2] != "__" or k in ("__init__", "__call__"))
-            }
-            return code.__qualname__, code.__bases__, own
-        used = [code.__globals__.get(name) for name in code.__code__.co_names]
+            return code.__qualname__, code.__bases__, attributes
+        used = {}
+        for one in _instructions(code.__code__):
+            if one.opname == "IMPORT_NAME" and _is_users(one.argval):
+                raise TypeError(f"it imports {one.argval}")
+            if one.opcode in hasname and _READS_OUTSIDE.fullmatch(one.argval):
+                raise TypeError(f"it calls {one.argval}")
+            if one.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+                used[one.argval] = code.__globals__.get(one.argval)
         cells = [cell.cell_contents for cell in code.__closure__ or ()]
-        return (
-            code.__code__,
-            code.__defaults__,
-            cells,
-            [value for value in used if isinstance(value, (*_PLAIN, type))],
-        )
+        defaults = code.__defaults__, code.__kwdefaults__
+        return code.__code__, defaults, cells, used, attributes
 
 
 def fingerprint(*things: Any) -> str:
-    """A short text that changes when any of `things` does."""
-    return _Hasher().hash((_library_code(), things))
+    """A short text that changes when any of `things` does, or might have."""
+    try:
+        return _Hasher().hash((_library_code(), things))
+    except (TypeError, ValueError, AttributeError, PicklingError) as error:
+        warnings.warn(
+            f"A run is not cached, since a change in it could go unnoticed: {error}.",
+            stacklevel=2,
+        )
+        return f"{_UNKEYED}{uuid4().hex}"
 
-# %% ../../nbs/library/190_jobs.ipynb #7b8af1d6
+# %% ../../nbs/library/190_jobs.ipynb #a87975ed
 class _Shared:
     def __init__(self, value: Any) -> None:
         self.value, self.home = value, (socket.gethostname(), os.getpid())
@@ -128,7 +150,7 @@ def _work(
         [(str(warning.message), warning.category) for warning in caught],
     )
 
-# %% ../../nbs/library/190_jobs.ipynb #9c364ac3
+# %% ../../nbs/library/190_jobs.ipynb #d0db16ef
 def run_jobs(
     function: Callable,
     shared: Any,
@@ -137,17 +159,18 @@ def run_jobs(
     cache: str | Path | None = None,
     progress: bool = False,
 ) -> list:
-    """`function(shared, *job)` for each job. Each result is kept in the folder `cache` as soon as it is known."""
-    done, paths = {}, []
-    if cache is not None:
+    """`function(shared, *job)` for each job. Results are kept in the folder `cache`."""
+    paths: dict[int, Path] = {}
+    if cache is not None and _UNKEYED not in (study := fingerprint(function, shared)):
         Path(cache).mkdir(parents=True, exist_ok=True)
-        study = fingerprint(function, shared)
-        paths = [Path(cache) / f"{fingerprint(study, job)}.joblib" for job in jobs]
-        done = {
-            number: joblib.load(path)
-            for number, path in enumerate(paths)
-            if path.exists()
+        keys = enumerate(fingerprint(study, job) for job in jobs)
+        paths = {
+            k: Path(cache, f"{key}.joblib") for k, key in keys if _UNKEYED not in key
         }
+    done = {k: joblib.load(path) for k, path in paths.items() if path.exists()}
+    if (n_jobs or 1) < 0 and torch.cuda.is_available():
+        on_cluster = "Dask" in type(joblib.parallel.get_active_backend()[0]).__name__
+        n_jobs = n_jobs if on_cluster else 1
     parcel = _Shared(shared)
     left = [
         joblib.delayed(_work)(function, parcel, number, job)
@@ -162,7 +185,7 @@ def run_jobs(
         finished, total=len(jobs), initial=len(done), leave=False, **quiet
     ):
         done[number] = (result, caught)
-        if paths:
+        if number in paths:
             partial = paths[number].with_suffix(f".{os.getpid()}")
             joblib.dump(done[number], partial)
             partial.replace(paths[number])

@@ -16,7 +16,7 @@ from torch import Tensor
 
 from .batches import Rows, Run
 
-# %% ../../nbs/library/142_loaders.ipynb #807cb837
+# %% ../../nbs/library/142_loaders.ipynb #8e58a8e4
 def _endless(loader: Iterable, size: int) -> Iterator[tuple[Tensor, Tensor]]:
     waiting: list = []
     while True:
@@ -50,6 +50,11 @@ class Loaders:
     def near(self, device: torch.device) -> "Loaders":
         return self
 
+    def take(self, *_: Any) -> Rows:
+        raise ValueError("This method needs the rows in memory, not in data loaders.")
+
+    with_copies = take
+
     def sizes(self, parts: Sequence[np.ndarray]) -> list[int]:
         return [int(self.counts[part].sum()) for part in parts]
 
@@ -74,6 +79,7 @@ class Loaders:
             x, y = torch.stack([r.x for r in drawn]), torch.stack([r.y for r in drawn])
             yield Rows(x.to(device), y.to(device))
 
+    @torch.random.fork_rng(devices=[])
     def evaluate(self, models: Any, index: np.ndarray) -> tuple[Tensor, Rows]:
         batches = (batch for k in index for batch in self.loaders[k])
         outputs, targets = zip(

@@ -281,7 +281,7 @@ def _min_max(
         surrogate,
     )
 
-# %% ../../nbs/library/180_minmax.ipynb #901ab4dd
+# %% ../../nbs/library/180_minmax.ipynb #a70187a0
 def _as_erm(run: Run, split: Split) -> Run:
     plan, count = run.setting, len(split.train)
     if plan.toward == "latest" and len(split.valid[-1]):
@@ -335,6 +335,9 @@ class GRADFrame(ERM):
     def setting(self) -> Plan:
         return self.plan
 
+    def uses_domains(self, setting: Any) -> bool:
+        return (setting or self.plan) != Plan(None)
+
     def adapted(self, context: FitContext) -> "GRADFrame":
         movable = context.movable if self.movable is None else self.movable
         if self.domain_network or not context.domain_network:
@@ -357,7 +360,8 @@ class GRADFrame(ERM):
         return plans
 
     def choose(self, search: Any, context: FitContext) -> Plan:
-        return search.cautious() if context.cautious else search.best()
+        moves = any(plan.gamma is not None for plan in search.candidates)
+        return search.cautious() if context.cautious and moves else search.best()
 
     def augment(
         self, trainer: Trainer, runs: Sequence[Run]

@@ -16,7 +16,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from .networks import Drop, Network, PiecewiseLinear
 
-# %% ../../nbs/library/125_modules.ipynb #b6bc75db
+# %% ../../nbs/library/125_modules.ipynb #c6a06df4
 class ModuleNetwork(Network):
     """Adapts a module, or a function that builds a fresh one for each seed.
 
@@ -25,6 +25,7 @@ class ModuleNetwork(Network):
 
     encoding: PiecewiseLinear | None = None
     head: Tensor = torch.zeros(0)
+    sizes: tuple[int, ...] = ()  # the numbers of inputs and outputs, if known
 
     def __init__(
         self,

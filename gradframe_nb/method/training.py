@@ -25,7 +25,7 @@ from .optimiser import Schedule, average_weights, end_epoch
 from .stack import Checkpoint, EarlyStopping, Stack
 from .step import Step
 
-# %% ../../nbs/library/150_training.ipynb #495a9a54
+# %% ../../nbs/library/150_training.ipynb #15e48793
 @dataclass(frozen=True)
 class FitContext:
     """What an estimator tells a method before tuning or fitting it."""
@@ -64,6 +64,9 @@ class Method:
         Whether the method has no meaning for regression.
     needs_table : bool
         Whether it needs every row in memory, and so can't train from data loaders.
+    trains_network : bool
+        False for a method whose `fit` returns a model of its own, to which the
+        recipe's other members are not added.
 
     Examples
     --------
@@ -87,6 +90,7 @@ class Method:
     restarts_adam: ClassVar[bool] = False
     needs_classes: ClassVar[bool] = False
     needs_table: ClassVar[bool] = False
+    trains_network: ClassVar[bool] = True
 
     def __init_subclass__(cls) -> None:
         # A shortcut for an inherited objective is no gradient of a new one.
@@ -240,6 +244,20 @@ class Method:
         """The main setting, which a run uses unless it has its own."""
         return self.strength
 
+    def uses_domains(self, setting: Any) -> bool:
+        """Whether the result depends on which domain each row is in.
+
+        Parameters
+        ----------
+        setting : object
+            One of the candidates, or None for the method's own setting.
+
+        Returns
+        -------
+        bool
+        """
+        return self.by_domain
+
     def adapted(self, context: FitContext) -> "Method":
         """This method, made ready for one table.
 
@@ -302,10 +320,7 @@ class Method:
 
 def configured(method: Method, setting: Any) -> tuple[Method, Any]:
     """A method and a run's setting. A dict of fields makes another method."""
-    if (
-        isinstance(setting, Mapping)
-        and setting.keys() <= method.__dataclass_fields__.keys()
-    ):
+    if isinstance(setting, Mapping) and method.trains_network:
         return replace(method, **setting), None
     return method, setting
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GRADFrameSampler']
 
-# %% ../../nbs/library/490_sampler.ipynb #81ca967c
+# %% ../../nbs/library/490_sampler.ipynb #41ba2b44
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
@@ -14,19 +14,35 @@ import pandas as pd
 
 from ..method.batches import Run
 from ..method.training import Method
-from .estimators import MakesFiction
-from .recipes import Learner
+from gradframe_nb.models.estimators import (
+    _GRADFRAME_LEARNED,
+    _GRADFRAME_SETTINGS,
+    _SETTINGS,
+    GRADFrameSettings,
+    _example,
+)
+from .learner import Learner
+from .recipes import Recipe
+from .source import Source
 from ..tables.encoding import Labels, as_frame
 from ..tables.tasks import label_kind
 
-# %% ../../nbs/library/490_sampler.ipynb #bce1c3f8
+# %% ../../nbs/library/490_sampler.ipynb #26954f3c
 @dataclass(repr=False, eq=False)
-class GRADFrameSampler(MakesFiction):
-    """Adds fictitious rows to a table. It takes `GRADFrameClassifier`'s settings, and `kind` as in `make_task`.
+class GRADFrameSampler(GRADFrameSettings):
+    __doc__ = f"""Adds fictitious rows to a table, for any other model to train on.
 
-    With gamma="auto" the search is made with networks, and adds no rows unless they clearly help those.
-    `sample_indices_` gives the input row behind each output row, and `fictitious_` the added rows.
-    """
+    With gamma="auto" the search is made with networks, and adds no rows unless they
+    clearly help those.{_GRADFRAME_SETTINGS}
+    kind : {{"auto", "classification", "regression"}}, default="auto"
+        What kind of label `y` is, as in `make_task`.{_SETTINGS}{_GRADFRAME_LEARNED}
+    sample_indices_ : ndarray
+        The input row behind each output row.""" + _example(
+        "GRADFrameSampler",
+        "(1, 1)",
+        "X[:, 0] > 0",
+        "len(model.fit_resample(X, y, year)[0]) > 1000",
+    )
 
     _: KW_ONLY
     kind: str = "auto"
@@ -44,21 +60,33 @@ class GRADFrameSampler(MakesFiction):
         return method, plans
 
     def fit_resample(self, X: Any, y: Any, groups: Any = None) -> tuple[Any, Any]:
-        """`X` and `y`, each followed by the fictitious rows. Validate on real rows only: a copy gives its row away."""
+        """Add the rows. Validate on real rows only, since a copy gives its row away.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The real rows.
+        y : array of shape (rows,)
+            Their labels.
+        groups : array of shape (rows,), default=None
+            Each row's domain.
+
+        Returns
+        -------
+        X, y
+            The table and its labels, each followed by the fictitious rows.
+        """
         labels = pd.Series(Labels.column(y), name=getattr(y, "name", None))
-        learner, method, plan, seed = self._tune(
-            as_frame(X),
-            labels,
-            groups,
-            None,
-            label_kind(labels, self.kind) == "classification",
-        )
-        source, run = learner.source, Run(learner.source.split, seed, plan)
-        _, _, (fiction,) = learner.adapted(method, len(labels)).augment(
+        seed, holdout = self._seed(), Recipe.named(self.recipe).holdout
+        classifies = label_kind(labels, self.kind) == "classification"
+        source = Source.of(as_frame(X), labels, groups, classifies, holdout, seed)
+        learner, method, plan = self._tune(source, seed)
+        run = Run(source.split, seed, plan)
+        _, _, (made,) = learner.adapted(method, len(labels)).augment(
             learner.trainer(), [run]
         )
         self.sample_indices_ = np.r_[
-            : len(labels), self._record_fiction(source, plan, fiction, X, most=2**62)
+            : len(labels), self._record_rows(source, plan, made, X, most=2**62)
         ]
         longer = pd.concat([as_frame(X), self.fictitious_], ignore_index=True)
         labels = (
@@ -73,6 +101,20 @@ class GRADFrameSampler(MakesFiction):
         )
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> "GRADFrameSampler":
-        """Make the fictitious rows, without returning them."""
+        """Make the fictitious rows, without returning them.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The real rows.
+        y : array of shape (rows,)
+            Their labels.
+        groups : array of shape (rows,), default=None
+            Each row's domain.
+
+        Returns
+        -------
+        self
+        """
         self.fit_resample(X, y, groups)
         return self

@@ -5,11 +5,13 @@
 # %% auto #0
 __all__ = ['storable', 'write_atomically', 'write_archive', 'read_archive']
 
-# %% ../../nbs/library/470_saving.ipynb #fb14646a
+# %% ../../nbs/library/470_saving.ipynb #c4dd82e2
 import hashlib
 import json
 import os
-from dataclasses import fields, is_dataclass
+from dataclasses import fields
+from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -23,29 +25,35 @@ from safetensors import SafetensorError, safe_open
 from ..baselines.methods import METHODS
 from ..method.ascent import Ascent
 from ..method.minmax import Plan
+from ..method.modules import ModuleNetwork
 from ..method.networks import MLP, PiecewiseLinear
-from ..method.training import Schedule, Stack
-from .recipes import Ensemble, Recipe
+from ..method.optimiser import Schedule
+from ..method.stack import Stack
+from .members import Ensemble
+from .profile import Profile
+from .recipes import Recipe
 from ..tables.encoding import Encoder, Labels
+from ..tables.summaries import Summary
 
-# %% ../../nbs/library/470_saving.ipynb #4c9f10c9
-_FORMAT = 1
+# %% ../../nbs/library/470_saving.ipynb #7e0d63c2
+_FORMAT = 2
 _CLASSES: dict[str, type] = {
-    kind.__name__: kind
-    for kind in (
-        Ascent,
-        Plan,
-        MLP,
-        PiecewiseLinear,
-        Schedule,
-        Stack,
-        Encoder,
-        Labels,
-        Ensemble,
-        Recipe,
-        *map(type, METHODS.values()),
-    )
-} | {"Ramps": PiecewiseLinear}
+    "ascent": Ascent,
+    "plan": Plan,
+    "mlp": MLP,
+    "piecewise-linear": PiecewiseLinear,
+    "schedule": Schedule,
+    "stack": Stack,
+    "encoder": Encoder,
+    "labels": Labels,
+    "ensemble": Ensemble,
+    "recipe": Recipe,
+    "profile": Profile,
+    "summary": Summary,
+    **{name: type(method) for name, method in METHODS.items()},
+}
+_TAGS = {kind: tag for tag, kind in reversed(_CLASSES.items())}
+_FORMAT_1 = {"Ramps": "piecewise-linear", "ERMPlusPlus": "erm++"}
 
 
 def storable(value: Any) -> bool:
@@ -83,39 +91,53 @@ def _pack(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         return [tag, [_pack(item, arrays) for item in value]]
     if isinstance(value, dict):
         return ["dict", _pack(list(value.items()), arrays)]
-    if is_dataclass(value) and _CLASSES.get(type(value).__name__) is type(value):
-        return [
-            type(value).__name__,
-            _pack({f.name: getattr(value, f.name) for f in fields(value)}, arrays),
-        ]
+    if type(value) in _TAGS:
+        parts = {f.name: getattr(value, f.name) for f in fields(value) if f.init}
+        return [_TAGS[type(value)], _pack(parts, arrays)]
+    if hasattr(value, "layout"):
+        sizes = value.sizes or getattr(value.source, "args", ())
+        parts = {"layout": value.layout(), "sizes": sizes, "encoding": value.encoding}
+        return ["module", _pack(parts | {"z_before": value.z_before}, arrays)]
     raise TypeError(f"A {type(value).__name__} can't be stored as plain arrays.")
 
 
-def _unpack(packed: Any, arrays: dict[str, np.ndarray]) -> Any:
+class _WrongNetwork(Exception):
+    pass
+
+
+def _module(given: Any, layout: list, sizes: tuple, **rest: Any) -> ModuleNetwork:
+    if given is None:
+        raise _WrongNetwork("Give it again: load_model(path, network=...).")
+    source = given if isinstance(given, torch.nn.Module) else partial(given, *sizes)
+    network = ModuleNetwork(source, **rest)
+    for saved, found in zip_longest(layout, network.layout()):
+        if saved != found:
+            raise _WrongNetwork(f"That had {saved} where this one has {found}.")
+    network.sizes = sizes
+    return network
+
+
+def _unpack(packed: Any, arrays: dict[str, np.ndarray], network: Any) -> Any:
     if not isinstance(packed, list):
         return packed
     tag, parts = packed
     if tag == "array":
         return arrays[parts]
     if tag in ("texts", "list", "tuple"):
-        items = [_unpack(item, arrays) for item in parts]
+        items = [_unpack(item, arrays, network) for item in parts]
         return (
-            np.array(items, dtype=object)
+            np.array(items, object)
             if tag == "texts"
             else items
             if tag == "list"
             else tuple(items)
         )
-    inner = _unpack(parts, arrays)
-    if tag == "tensor":
-        return torch.tensor(inner)
-    return (
-        pd.DataFrame(*inner)
-        if tag == "table"
-        else dict(inner)
-        if tag == "dict"
-        else _CLASSES[tag](**inner)
-    )
+    inner = _unpack(parts, arrays, network)
+    if tag in ("tensor", "dict"):
+        return torch.tensor(inner) if tag == "tensor" else dict(inner)
+    if tag in ("table", "module"):
+        return pd.DataFrame(*inner) if tag == "table" else _module(network, **inner)
+    return _CLASSES[_FORMAT_1.get(tag, tag.lower())](**inner)
 
 
 def _checksum(contents: str, arrays: dict[str, np.ndarray]) -> str:
@@ -123,7 +145,7 @@ def _checksum(contents: str, arrays: dict[str, np.ndarray]) -> str:
         contents.encode() + b"".join(arrays[name].tobytes() for name in sorted(arrays))
     ).hexdigest()
 
-# %% ../../nbs/library/470_saving.ipynb #16c5e170
+# %% ../../nbs/library/470_saving.ipynb #ad4550a2
 def write_atomically(path: str | Path, data: bytes) -> None:
     """Replace the file at `path` whole, or not at all."""
     path = Path(path).expanduser()
@@ -131,15 +153,15 @@ def write_atomically(path: str | Path, data: bytes) -> None:
         raise FileNotFoundError(
             f"There is no folder {path.parent} to write {path.name} in."
         )
-    partial = path.with_name(f".{path.name}.{uuid4().hex}")
+    draft = path.with_name(f".{path.name}.{uuid4().hex}")
     try:
-        with partial.open("wb") as file:
+        with draft.open("wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        draft.replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
 
 
 def write_archive(path: str | Path, contents: dict) -> None:
@@ -153,7 +175,7 @@ def write_archive(path: str | Path, contents: dict) -> None:
     write_atomically(path, safetensors.numpy.save(arrays, header))
 
 
-def read_archive(path: str | Path) -> dict:
+def read_archive(path: str | Path, network: Any = None) -> dict:
     path = Path(path).expanduser()
     if not path.is_file():
         raise FileNotFoundError(f"There is no file {path}.")
@@ -167,7 +189,11 @@ def read_archive(path: str | Path) -> dict:
         if version <= _FORMAT and header["checksum"] == _checksum(
             header["contents"], arrays
         ):
-            return _unpack(json.loads(header["contents"]), arrays)
+            return _unpack(json.loads(header["contents"]), arrays, network)
+    except _WrongNetwork as error:
+        raise ValueError(
+            f"{path.name} was fitted with a network of your own. {error}"
+        ) from None
     except (SafetensorError, KeyError, ValueError, TypeError) as error:
         raise ValueError(
             f"{path.name} is not a gradframe model, or it is cut short or damaged."

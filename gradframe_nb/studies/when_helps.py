@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['headline', 'ablation', 'shift_map']
 
-# %% ../../nbs/studies/31_when_helps.ipynb #a4e90954
+# %% ../../nbs/studies/31_when_helps.ipynb #6c15bde3
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -24,8 +24,10 @@ from ..method.ascent import Ascent
 from ..method.jobs import run_jobs
 from ..method.minmax import GRADFrame, Plan
 from ..models.estimators import GRADFrameClassifier, GRADFrameRegressor
-from ..models.recipes import Learner, Recipe, Source, encode
+from ..models.learner import Learner
+from ..models.recipes import Recipe
 from ..models.sampler import GRADFrameSampler
+from ..models.source import Source, encode
 from .contest import as_tables
 from ..tables.datasets import CLASSIFICATION_TASKS, load_task
 from ..tables.encoding import Encoder

@@ -1,0 +1,90 @@
+"""A cached result is reused only when nothing that made it has changed."""
+
+import sys
+from time import perf_counter_ns
+from types import ModuleType
+
+import joblib
+import pytest
+import torch
+
+from gradframe_nb.method.jobs import fingerprint, run_jobs
+
+PROGRAM = """
+import numpy as np, torch
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from gradframe_nb import Method
+ARRAY, TENSOR, INNER = np.full(3, {array}), torch.tensor({tensor}), np.ones({inner})
+class Settings:
+    rate = {instance}
+SETTINGS, SCALED = Settings(), partial(max, {partial})
+@cache
+def helper(x, *, by={keyword}):
+    return x * by
+@dataclass(frozen=True)
+class Mine(Method):
+    weights = torch.tensor({attribute})
+    @property
+    def a(self): return {property}
+    @cached_property
+    def b(self): return {cached}
+    @staticmethod
+    def c(): return {static}
+    @classmethod
+    def d(cls): return {classmethod}
+    def objective(self, step):
+        return ARRAY, TENSOR, helper(1), SETTINGS.rate, SCALED, (lambda: INNER)()
+"""
+PLACES = "array tensor inner instance partial keyword attribute property cached static classmethod"
+
+
+def written(**changes):
+    names = {"__name__": "__main__"}
+    exec(PROGRAM.format(**dict.fromkeys(PLACES.split(), 1) | changes), names)
+    return names["Mine"]()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("place", PLACES.split())
+def test_whatever_a_method_reads_is_in_its_key(place):
+    assert (
+        fingerprint(written())
+        == fingerprint(written())
+        != fingerprint(written(**{place: 2}))
+    )
+
+
+def test_one_cell_of_a_large_tensor_is_in_the_key():
+    table = torch.zeros(1000, 100)
+    before = fingerprint(table)
+    table[500, 50] = 1e-6
+    assert fingerprint(table) != before
+
+
+def stamp(*_):
+    return perf_counter_ns()
+
+
+def test_what_cannot_be_keyed_is_run_again_and_the_rest_is_not(tmp_path, monkeypatch):
+    config = ModuleType("config")
+    monkeypatch.setitem(sys.modules, "config", config)
+    config.__file__ = str(tmp_path / "config.py")
+    jobs = [(1,), (lambda: open("rate.txt"),), (lambda: config.rate,)]  # noqa: SIM115
+    with pytest.warns(UserWarning, match="not cached"):
+        first, second = (run_jobs(stamp, None, jobs, cache=tmp_path) for _ in range(2))
+    assert [a == b for a, b in zip(first, second)] == [True, False, False]
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_every_core_means_one_process_beside_a_gpu(monkeypatch):
+    asked, parallel = [], joblib.Parallel
+    monkeypatch.setattr(
+        joblib,
+        "Parallel",
+        lambda n, **options: asked.append(n) or parallel(1, **options),
+    )
+    for gpu in (False, True):
+        monkeypatch.setattr(torch.cuda, "is_available", lambda gpu=gpu: gpu)
+        run_jobs(stamp, None, [()], n_jobs=-1)
+    assert asked == [-1, 1]
