@@ -30,14 +30,14 @@ def _risk_on(step: Step, domains: Tensor, weights: Tensor | None = None) -> Tens
     )
     return step.losses(step.outputs(batch.x, weights), batch).mean((1, 2))
 
-# %% ../../nbs/library/230_meta.ipynb #e56859ee
+# %% ../../nbs/library/230_meta.ipynb #a32237e6
 @dataclass(frozen=True)
 class MLDG(Method):
     """Minimises the loss on virtual targets after a step on the other domains."""
 
     strength: float = 1.0
     inner_rate: float = 0.1
-    grid = (0.1, 1.0, 10.0)
+    grid = (0.01, 0.1, 1.0, 10.0, 100.0)
 
     def objective(self, step: Step) -> Tensor:
         count, weights = step.batch.x.shape[1], step.weights
@@ -48,7 +48,7 @@ class MLDG(Method):
             step, targets, weights - self.inner_rate * gradient
         )
 
-# %% ../../nbs/library/230_meta.ipynb #8c14d13e
+# %% ../../nbs/library/230_meta.ipynb #f4c35c60
 def _walk(step: Step) -> Tensor:
     """Step once on each domain, in shuffled order. Returns every point visited, `[models, K + 1, P]`."""
     points = [step.parameters.detach().clone()]
@@ -63,7 +63,7 @@ class Fish(Method):
     """Moves part of the way along a walk through the domains."""
 
     strength: float = 0.5
-    grid = (0.1, 0.5, 1.0)
+    grid = (0.1, 0.5, 1.0, 2.0, 4.0)
 
     def direction(self, points: Tensor) -> Tensor:
         """Where a walk suggests going, `[models, P]`."""
@@ -98,7 +98,7 @@ class PGrad(Fish):
         signed = shares * (directions * journey[:, None]).sum(2).sign()
         return (signed[:, None] @ directions)[:, 0] * journey.norm(dim=1, keepdim=True)
 
-# %% ../../nbs/library/230_meta.ipynb #38345fe1
+# %% ../../nbs/library/230_meta.ipynb #9e592fb0
 def _phi(raw: Tensor) -> Tensor:
     return (
         2 * (20 * raw).sigmoid()
@@ -153,7 +153,7 @@ class MetaReg(Method):
     """Learns a weighted L1 penalty on the head, then trains with it."""
 
     strength: float = 1e-3
-    grid = (1e-4, 1e-3, 1e-2)
+    grid = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1)
 
     def fit(self, trainer: Trainer, runs: Sequence[Run]) -> Stack:
         if min(len(run.split.train) for run in runs) < 2:

@@ -15,8 +15,8 @@ from torch import Tensor
 from ..method.batches import Run
 from ..method.training import Method, Stack, Step, Trainer
 
-# %% ../../nbs/library/210_penalties.ipynb #dc8e5f9f
-def _eased(step: Step) -> Tensor:
+# %% ../../nbs/library/210_penalties.ipynb #0e758c4a
+def _penalty_weight(step: Step) -> Tensor:
     return step.strength.clamp(max=1) if step.warming_up else step.strength
 
 
@@ -26,24 +26,23 @@ class VREx(Method):
 
     strength: float = 10.0
     warmup: float = 0.1
-    grid, restarts_adam = (1.0, 10.0, 100.0), True
+    grid = (0.01, 0.1, 1.0, 10.0, 100.0)
 
     def objective(self, step: Step) -> Tensor:
         risks = step.risks()
-        return risks.mean(1) + _eased(step) * risks.var(1, correction=0)
+        return risks.mean(1) + _penalty_weight(step) * risks.var(1, correction=0)
 
-# %% ../../nbs/library/210_penalties.ipynb #47425345
+# %% ../../nbs/library/210_penalties.ipynb #f6f5b5a9
 @dataclass(frozen=True)
 class IRM(Method):
-    """Penalises each domain's wish to rescale the outputs."""
+    """Penalises the squared gradient of each risk with respect to an output scale."""
 
     strength: float = 100.0
     warmup: float = 0.1
     learn_scale: bool = False
-    halves: bool = (
-        True  # False squares one estimate, which is exact when a batch is all the rows
-    )
-    grid, restarts_adam = (1.0, 10.0, 100.0), True
+    # False squares one estimate, which is exact when a batch is all the rows.
+    halves: bool = True
+    grid = (0.01, 0.1, 1.0, 10.0, 100.0)
 
     def own_parameters(self, weights: Tensor, head: Tensor, n_domains: int) -> Tensor:
         return weights.new_ones(len(weights), int(self.learn_scale))
@@ -54,25 +53,24 @@ class IRM(Method):
     def _risks_and_penalties(self, step: Step) -> tuple[Tensor, Tensor]:
         raw = step.outputs()
         outputs = raw * step.own[:, :, None, None] if self.learn_scale else raw
-        wish = (step.loss.slope(outputs, step.batch.y) * raw).sum(
-            -1
-        )  # the chain rule, row by row
-        wish = wish if step.batch.weight is None else wish * step.batch.weight
+        # The chain rule gives each row's derivative with respect to the scale.
+        slopes = (step.loss.slope(outputs, step.batch.y) * raw).sum(-1)
+        slopes = slopes if step.batch.weight is None else slopes * step.batch.weight
         penalties = (
-            wish[..., ::2].mean(2) * wish[..., 1::2].mean(2)
+            slopes[..., ::2].mean(2) * slopes[..., 1::2].mean(2)
             if self.halves
-            else wish.mean(2).square()
+            else slopes.mean(2).square()
         )
         return step.risks(outputs), penalties
 
     def objective(self, step: Step) -> Tensor:
         risks, penalties = self._risks_and_penalties(step)
-        return risks.mean(1) + _eased(step) * penalties.mean(1)
+        return risks.mean(1) + _penalty_weight(step) * penalties.mean(1)
 
 
 @dataclass(frozen=True)
 class PIRM(IRM):
-    """IRM with its penalty on the domains numbered in `subset`, by default the later half."""
+    """IRM with its penalty on `subset`: by default the later half, two at least."""
 
     subset: tuple[int, ...] | None = None
     risk_on_subset: bool = False
@@ -80,23 +78,22 @@ class PIRM(IRM):
     def objective(self, step: Step) -> Tensor:
         both = torch.stack(self._risks_and_penalties(step))
         count = both.shape[2]
-        subset = self.subset or range(count // 2, count)
+        subset = self.subset or range(min(count // 2, count - 2), count)
         if not all(-count <= k < count for k in subset):
             raise ValueError(
                 f"subset is {self.subset}, and there are {count} domains, numbered from 0."
             )
         risk, penalty = torch.stack([both[..., k] for k in subset]).mean(0)
-        return (risk if self.risk_on_subset else both[0].mean(1)) + _eased(
-            step
-        ) * penalty
+        risk = risk if self.risk_on_subset else both[0].mean(1)
+        return risk + _penalty_weight(step) * penalty
 
-# %% ../../nbs/library/210_penalties.ipynb #b72c7283
+# %% ../../nbs/library/210_penalties.ipynb #e172f617
 @dataclass(frozen=True)
 class IGA(Method):
     """Penalises the spread of the domains' gradients."""
 
     strength: float = 1000.0
-    grid = (0.1, 10.0, 1000.0)
+    grid = (0.001, 0.01, 0.1, 10.0, 1000.0)
 
     def objective(self, step: Step) -> Tensor:
         views = step.weights[:, None].expand(-1, step.batch.x.shape[1], -1)
@@ -105,20 +102,19 @@ class IGA(Method):
         spread = (gradients - gradients.mean(1, keepdim=True)).square().sum((1, 2))
         return risks.mean(1) + step.strength * spread
 
-# %% ../../nbs/library/210_penalties.ipynb #3330f07d
+# %% ../../nbs/library/210_penalties.ipynb #89e9390e
 def _discrepancy(losses: Tensor, v: Tensor) -> Tensor:
     """The sum above for each model, as a value plus a term that is zero and has the right gradient."""
     fixed = losses.detach()
     values, slopes = torch.zeros_like(fixed), torch.zeros_like(fixed)
-    chunk = (
-        2 if losses.device.type == "cpu" else len(losses)
-    )  # two kernel matrices fit the cache
+    # Two kernel matrices fit the processor's cache.
+    chunk = 2 if losses.device.type == "cpu" else len(losses)
     for part, weights, value, slope in zip(
         *(tensor.split(chunk) for tensor in (fixed, v, values, slopes))
     ):
         squares = (part[:, :, None] - part[:, None]).square_()
         moments = torch.stack([weights, weights * part], dim=1)
-        for s in (0.25, 1, 4):
+        for s in (10.0**power for power in range(-4, 4)):
             mass, centre = (moments @ (squares * -s).clamp_(min=-40).exp_()).unbind(1)
             value += weights * mass
             slope -= 4 * s * weights * (part * mass - centre)
@@ -131,7 +127,7 @@ class RDM(Method):
 
     strength: float = 5.0
     warmup: float = 0.1
-    grid, restarts_adam = (0.2, 1.0, 5.0), True
+    grid = (0.001, 0.01, 0.1, 1.0, 5.0)
 
     def objective(self, step: Step) -> Tensor:
         losses = step.losses()
@@ -140,21 +136,24 @@ class RDM(Method):
             return risks.mean(1)
         worst = torch.zeros_like(risks).scatter_(1, risks.argmax(1, keepdim=True), 1)
         v = ((worst - 1 / count) / size).repeat_interleave(size, dim=1)
-        return risks.mean(1) + step.strength * _discrepancy(losses.flatten(1), v)
+        variances = losses.flatten(1).var(1) + (worst * losses.var(2)).sum(1)
+        penalty = _discrepancy(losses.flatten(1), v) + 0.004 / RDM.strength * variances
+        return risks.mean(1) + step.strength * penalty
 
-# %% ../../nbs/library/210_penalties.ipynb #091f4dfe
+# %% ../../nbs/library/210_penalties.ipynb #266b00a5
 @dataclass(frozen=True)
 class SD(Method):
     """Penalises large logits."""
 
     strength: float = 0.1
-    by_domain, needs_classes, grid = False, True, (0.001, 0.01, 0.1)
+    by_domain, needs_classes, grid = False, True, (0.0001, 0.001, 0.01, 0.1, 1.0)
 
     def objective(self, step: Step) -> Tensor:
         outputs = step.outputs()
-        return step.risks(outputs).mean(1) + step.strength * outputs.square().mean(
-            (1, 2, 3)
-        )
+        # One logit f stands for the two logits f/2 and -f/2.
+        logits = outputs / 2 if outputs.shape[-1] == 1 else outputs
+        penalty = logits.square().mean((1, 2, 3))
+        return step.risks(outputs).mean(1) + step.strength * penalty
 
     def fit(self, trainer: Trainer, runs: Sequence[Run]) -> Stack:
         return replace(

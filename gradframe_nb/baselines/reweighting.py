@@ -20,13 +20,13 @@ from ..method.domains import Split
 from ..method.fast_ascent import Party, ascend_together
 from ..method.training import ERM, Method, Stack, Step, Trainer
 
-# %% ../../nbs/library/220_reweighting.ipynb #292ec3b9
+# %% ../../nbs/library/220_reweighting.ipynb #ebe9d8f4
 @dataclass(frozen=True)
 class GroupDRO(Method):
     """Weights domains by their accumulated risk."""
 
     strength: float = 0.01
-    grid = (0.001, 0.01, 0.1)
+    grid = (0.0001, 0.001, 0.01, 0.1, 1.0)
 
     def objective(self, step: Step) -> Tensor:
         risks = step.risks()
@@ -34,7 +34,7 @@ class GroupDRO(Method):
         step.memory["log_q"] = log_q.log_softmax(1)
         return (log_q.softmax(1) * risks).sum(1)
 
-# %% ../../nbs/library/220_reweighting.ipynb #97b455a8
+# %% ../../nbs/library/220_reweighting.ipynb #a59c416c
 def _smooth_quantile(risks: Tensor, alpha: Tensor) -> Tensor:
     width = (
         1.06 * risks.shape[1] ** -0.2 * (risks.var(1, keepdim=True) + 1e-12).sqrt()
@@ -68,7 +68,7 @@ class EQRM(Method):
 
     strength: float = 0.75
     warmup: float = 0.1
-    grid, restarts_adam = (0.6, 0.75, 0.9), True
+    grid = (0.5, 0.6, 0.75, 0.9, 0.99)
 
     def __post_init__(self) -> None:
         if not 0 < self.strength < 1:
@@ -82,20 +82,20 @@ class EQRM(Method):
             risks.mean(1) if step.warming_up else _smooth_quantile(risks, step.strength)
         )
 
-# %% ../../nbs/library/220_reweighting.ipynb #5be7fe4f
+# %% ../../nbs/library/220_reweighting.ipynb #801ea603
 @dataclass(frozen=True)
 class Mixup(Method):
     """Trains on blends of pairs of rows."""
 
     strength: float = 1.0
-    by_domain, grid = False, (0.25, 0.5, 1.0)
+    by_domain, grid = False, (0.05, 0.25, 0.5, 0.75, 1.0)
 
     def objective(self, step: Step) -> Tensor:
         return step.losses(batch=step.blended(step.strength[:, None, None])).mean(
             (1, 2)
         )
 
-# %% ../../nbs/library/220_reweighting.ipynb #f4229661
+# %% ../../nbs/library/220_reweighting.ipynb #8f5bde5b
 def _top(values: Tensor, share: Tensor | float) -> Tensor:
     """1 for the largest `share` of `values` along the last axis, and 0 elsewhere."""
     size = values.shape[-1]
@@ -112,7 +112,7 @@ class RSC(Method):
     """Mutes the most useful part of z. Its strength is the share muted."""
 
     strength: float = 1 / 3
-    by_domain, needs_classes, grid = False, True, (0.1, 0.2, 1 / 3)
+    by_domain, needs_classes, grid = False, True, (0.0, 0.1, 0.2, 1 / 3, 0.5)
 
     def objective(self, step: Step) -> Tensor:
         x = step.batch.x[:, 0]
@@ -131,7 +131,7 @@ class RSC(Method):
             step.outputs(mute=1 - muted * _top(lost, 1 / 3)[..., None])
         ).mean(1)
 
-# %% ../../nbs/library/220_reweighting.ipynb #9e094b1a
+# %% ../../nbs/library/220_reweighting.ipynb #bff776e2
 @dataclass(frozen=True)
 class ADA(Method):
     """Alternates training with making adversarial copies of rows."""
@@ -139,7 +139,7 @@ class ADA(Method):
     strength: float = 1.0
     rounds: int = 2
     ascent: Ascent = Ascent(radius=2)
-    by_domain, grid = False, (0.1, 1.0, 10.0)
+    by_domain, grid = False, (0.1, 1.0, 10.0, 100.0, 1000.0)
 
     def fit(self, trainer: Trainer, runs: Sequence[Run]) -> Stack:
         stack, longer = trainer.loop(ERM(), runs), list(runs)
@@ -169,14 +169,14 @@ class ADA(Method):
             stack = trainer.loop(ERM(), longer)
         return stack
 
-# %% ../../nbs/library/220_reweighting.ipynb #65fe3bba
+# %% ../../nbs/library/220_reweighting.ipynb #08529409
 @dataclass(frozen=True)
 class ERMPlusPlus(Method):
     """ERM with a warm start of the head and averaged weights."""
 
     strength: float = 0.99
     warmup: float = 0.05
-    by_domain, grid, restarts_adam = False, (0.9, 0.99, 0.999), True
+    by_domain, grid = False, (0.0, 0.9, 0.97, 0.99, 0.999)
 
     def objective(self, step: Step) -> Tensor:
         weights = (
