@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/library/900_interface.ipynb #5dfdc1da
+# %% ../nbs/library/900_interface.ipynb #f25fea20
 from importlib import import_module
 from typing import Any
 
@@ -23,19 +23,21 @@ _HOMES = {
     ],
     "models.sampler": ["GRADFrameSampler"],
     "tables.reading": ["read_table"],
-    "tables.churn": ["churn_table"],
+    "tables.churn": ["churn_table", "churn_snapshots"],
     "tables.tasks": ["make_task", "Task", "Part"],
     "tables.datasets": ["load_task"],
     "tables.simulated": ["simulate_churn", "simulated_task"],
     "evaluation.compare": ["compare"],
     "evaluation.scoring": ["Comparison"],
+    "evaluation.latex": ["latex_table"],
     "shift.diagnose": ["diagnose", "Diagnosis"],
     "shift.choose_k": ["choose_k", "KChoice"],
     "practice.report": ["analyse", "Report"],
     "models.recipes": ["Recipe"],
     "method.minmax": ["Plan"],
     "method.ascent": ["Ascent"],
-    "method.training": ["Method", "Step"],
+    "method.training": ["Method"],
+    "method.step": ["Step"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 __all__ = list(_HOME_OF)

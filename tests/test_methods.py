@@ -22,18 +22,15 @@ from gradframe_nb.baselines.reweighting import (
     Mixup,
 )
 from gradframe_nb.method.ascent import Ascent
-from gradframe_nb.method.batches import Dice, Rows, Run
+from gradframe_nb.method.batches import Rows, Run, StackedRandom
 from gradframe_nb.method.domains import Split
 from gradframe_nb.method.losses import BINARY, MULTICLASS, SQUARED
-from gradframe_nb.method.networks import MLP, ModuleNetwork, Ramps
-from gradframe_nb.method.training import (
-    ERM,
-    Method,
-    Schedule,
-    Step,
-    Trainer,
-    toy_domains,
-)
+from gradframe_nb.method.modules import ModuleNetwork
+from gradframe_nb.method.networks import MLP, PiecewiseLinear
+from gradframe_nb.method.optimiser import Schedule
+from gradframe_nb.method.step import Step
+from gradframe_nb.method.toy import toy_domains
+from gradframe_nb.method.training import ERM, Method, Trainer
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(3, 6, 3))
@@ -52,8 +49,8 @@ def gradients(w=W):
     return ((expit(X1 @ w) - Y)[..., None] * X1).mean(1)
 
 
-def dice():
-    return Dice([np.random.default_rng(1)], torch.device("cpu"))
+def random():
+    return StackedRandom([np.random.default_rng(1)], torch.device("cpu"))
 
 
 def step_for(method, own=(), pooled=False):
@@ -63,7 +60,7 @@ def step_for(method, own=(), pooled=False):
     step = Step(network, BINARY, Schedule(), parameters, strength, network.head, {})
     shape = (1, 1, 18) if pooled else (1, 3, 6)
     step.batch = Rows(torch.tensor(X).view(*shape, 3), torch.tensor(Y).view(*shape, 1))
-    step.dice = dice()
+    step.random = random()
     return step
 
 
@@ -142,13 +139,18 @@ def test_iga():
 def test_rdm():
     def kernel(a, b):
         return sum(
-            np.exp(-s * np.subtract.outer(a, b) ** 2).mean() for s in (0.25, 1, 4)
+            np.exp(-s * np.subtract.outer(a, b) ** 2).mean()
+            for s in np.logspace(-4, 3, 8)
         )
 
     def formula(w):
         worst, every = losses(w)[losses(w).mean(1).argmax()], losses(w).ravel()
-        return every.mean() + 7 * (
-            kernel(worst, worst) + kernel(every, every) - 2 * kernel(worst, every)
+        variances = 0.004 * 7 / 5 * (worst.var(ddof=1) + every.var(ddof=1))
+        return (
+            every.mean()
+            + variances
+            + 7
+            * (kernel(worst, worst) + kernel(every, every) - 2 * kernel(worst, every))
         )
 
     assert_objective(RDM(7.0), formula)
@@ -156,7 +158,11 @@ def test_rdm():
 
 def test_sd():
     assert_objective(
-        SD(0.7), lambda w: losses(w).mean() + 0.7 * ((X1 @ w) ** 2).mean(), pooled=True
+        SD(0.7),
+        lambda w: (
+            losses(w).mean() + 0.7 * (np.stack([X1 @ w, -X1 @ w]) ** 2 / 4).mean()
+        ),
+        pooled=True,
     )
 
 
@@ -185,8 +191,8 @@ def test_groupdro_accumulates_its_weights():
 
 
 def test_mixup():
-    t, x, y = dice(), X1.reshape(18, 4), Y.ravel()
-    t = t.roll("beta", torch.Size([1, 18]), 2, 2).numpy().ravel()
+    t, x, y = random(), X1.reshape(18, 4), Y.ravel()
+    t = t.draw("beta", torch.Size([1, 18]), 2, 2).numpy().ravel()
     step = step_for(Mixup(), pooled=True)
     mixed = losses(
         W,
@@ -208,7 +214,7 @@ def test_rsc():
 
 
 def test_mldg():
-    source, *targets = dice().order(3)[0].tolist()
+    source, *targets = random().permutation(3)[0].tolist()
     assert_objective(
         meta.MLDG(7.0),
         lambda w: (
@@ -221,7 +227,7 @@ def test_mldg():
 def adam_walk():
     weights = torch.tensor(W, requires_grad=True)
     adam, points = torch.optim.Adam([weights], 1e-3), [W]
-    for domain in dice().order(3)[0]:
+    for domain in random().permutation(3)[0]:
         weights.grad = torch.tensor(gradients(points[-1])[domain])
         adam.step()
         points.append(weights.detach().numpy().copy())
@@ -257,7 +263,7 @@ def test_pgrad():
 def test_metareg_learns_its_penalty_through_a_step():
     heads = W + RNG.normal(0, 0.3, (3, 4))
     raw = np.array([0.01, -0.02, 0.03, 0.0])
-    a, b, _ = dice().order(3)[0].tolist()
+    a, b, _ = random().permutation(3)[0].tolist()
 
     def after_the_step(raw):
         return losses(
@@ -293,6 +299,7 @@ SMALL = Trainer(
     ROWS, MLP(4, hidden=(6, 6, 6)), schedule=Schedule(2, 6, 31, 0.02), device="cpu"
 )
 ENDLESS = Split(SPLIT.train, tuple(rows[:0] for rows in SPLIT.valid))
+UNEQUAL = Split((*SPLIT.train[:2], SPLIT.train[2][:12]), ENDLESS.valid)
 
 
 def test_erm_plus_plus_warms_the_head_then_averages():
@@ -309,7 +316,7 @@ def test_erm_plus_plus_warms_the_head_then_averages():
     )
     step = SMALL._first_step(ERMPlusPlus(), [Run(SPLIT)])
     step.batch = ROWS.take(np.arange(30)[None, None], SMALL.device)
-    step.dice = dice()
+    step.random = random()
     step.warming_up = True
     ERMPlusPlus().update(step)
     changed = step.weights[0] != SMALL.network.initial(0)
@@ -321,8 +328,8 @@ def test_ada_trains_on_rows_at_the_top_of_its_hill(monkeypatch):
     monkeypatch.setattr(
         Trainer,
         "loop",
-        lambda self, m, runs: (
-            seen.append((self.rows, loop(self, m, runs))) or seen[-1][1]
+        lambda self, m, runs, **more: (
+            seen.append((self.rows, loop(self, m, runs, **more))) or seen[-1][1]
         ),
     )
     linear = replace(SMALL, network=MLP(4, hidden=()), loss=SQUARED)
@@ -338,10 +345,10 @@ def test_ada_trains_on_rows_at_the_top_of_its_hill(monkeypatch):
 
 
 @pytest.mark.parametrize("name", TUNABLE)
-def test_the_knob_changes_the_weights_and_stack_mates_do_not(name):
+def test_the_setting_changes_the_weights_and_stack_mates_do_not(name):
     method = METHODS[name]
     together = SMALL.train(
-        method, [Run(ENDLESS, 1, knob) for knob in method.grid]
+        method, [Run(ENDLESS, 1, setting) for setting in method.grid]
     ).weights
     assert (together[0] - together[-1]).abs().max() > 1e-4
     assert torch.allclose(
@@ -368,11 +375,17 @@ def test_the_knob_changes_the_weights_and_stack_mates_do_not(name):
     ],
 )
 def test_zero_strength_is_erm(name):
-    method = replace(METHODS[name], strength=0.0, warmup=0.0)
+    method = replace(METHODS[name], strength=0.0)
+    method = replace(method, warmup=0.0) if name == "erm++" else method
     plain = Method() if method.by_domain and name != "metareg" else ERM()
     assert torch.allclose(
-        *(SMALL.train(m, [Run(ENDLESS)]).weights for m in (method, plain)), atol=1e-4
+        *(SMALL.train(m, [Run(UNEQUAL)]).weights for m in (method, plain)), atol=1e-4
     )
+
+
+def test_pirm_compares_two_domains_at_least():
+    two = [Run(ENDLESS.only([0, 2]))]
+    assert torch.allclose(*(SMALL.train(m, two).weights for m in (IRM(), PIRM())))
 
 
 def module():
@@ -447,7 +460,11 @@ def test_erms_gradient_by_hand_is_autograds(loss, outputs, hidden, monkeypatch):
         torch.rand(60, generator=generator),
     )
     network = MLP(
-        4, outputs, hidden, dropout=0.3, ramps=Ramps.at_quantiles(x.numpy(), 3)
+        4,
+        outputs,
+        hidden,
+        dropout=0.3,
+        encoding=PiecewiseLinear.at_quantiles(x.numpy(), 3),
     )
     follow = Step.follow
     monkeypatch.setattr(

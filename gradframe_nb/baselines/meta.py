@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MLDG', 'Fish', 'PGrad', 'MetaReg']
 
-# %% ../../nbs/library/230_meta.ipynb #596f8535
+# %% ../../nbs/library/230_meta.ipynb #470b7da5
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -13,7 +13,9 @@ import torch
 from torch import Tensor
 
 from ..method.batches import Rows, Run
-from ..method.training import Method, Stack, Step, Trainer
+from ..method.stack import Stack
+from ..method.step import Step
+from ..method.training import Method, Trainer
 
 # %% ../../nbs/library/230_meta.ipynb #1f2ae170
 def _pick(values: Tensor, domains: Tensor) -> Tensor:
@@ -30,7 +32,7 @@ def _risk_on(step: Step, domains: Tensor, weights: Tensor | None = None) -> Tens
     )
     return step.losses(step.outputs(batch.x, weights), batch).mean((1, 2))
 
-# %% ../../nbs/library/230_meta.ipynb #a32237e6
+# %% ../../nbs/library/230_meta.ipynb #02bf8b1e
 @dataclass(frozen=True)
 class MLDG(Method):
     """Minimises the loss on virtual targets after a step on the other domains."""
@@ -41,18 +43,20 @@ class MLDG(Method):
 
     def objective(self, step: Step) -> Tensor:
         count, weights = step.batch.x.shape[1], step.weights
-        sources, targets = step.dice.order(count).tensor_split([count // 2], dim=1)
+        sources, targets = step.random.permutation(count).tensor_split(
+            [count // 2], dim=1
+        )
         risk = _risk_on(step, sources, weights)
         (gradient,) = torch.autograd.grad(risk.sum(), weights, create_graph=True)
         return risk + step.strength * _risk_on(
             step, targets, weights - self.inner_rate * gradient
         )
 
-# %% ../../nbs/library/230_meta.ipynb #f4c35c60
+# %% ../../nbs/library/230_meta.ipynb #1a680c60
 def _walk(step: Step) -> Tensor:
     """Step once on each domain, in shuffled order. Returns every point visited, `[models, K + 1, P]`."""
     points = [step.parameters.detach().clone()]
-    for domain in step.dice.order(step.batch.x.shape[1]).split(1, dim=1):
+    for domain in step.random.permutation(step.batch.x.shape[1]).split(1, dim=1):
         step.descend(_risk_on(step, domain))
         points.append(step.parameters.detach().clone())
     return torch.stack(points, dim=1)
@@ -98,7 +102,7 @@ class PGrad(Fish):
         signed = shares * (directions * journey[:, None]).sum(2).sign()
         return (signed[:, None] @ directions)[:, 0] * journey.norm(dim=1, keepdim=True)
 
-# %% ../../nbs/library/230_meta.ipynb #9e592fb0
+# %% ../../nbs/library/230_meta.ipynb #45b40020
 def _phi(raw: Tensor) -> Tensor:
     return (
         2 * (20 * raw).sigmoid()
@@ -112,13 +116,17 @@ class _LearnPenalty(Method):
         kw_only=True
     )  # where the head's weights are: a mask would make the GPU wait
 
-    def own_parameters(self, weights: Tensor, head: Tensor, n_domains: int) -> Tensor:
+    def auxiliary_parameters(
+        self, weights: Tensor, head: Tensor, n_domains: int
+    ) -> Tensor:
         start = weights[:, self.places]
         return torch.cat([torch.zeros_like(start), start.repeat(1, n_domains)], dim=1)
 
     def objective(self, step: Step) -> Tensor:
         count = step.batch.x.shape[1]
-        raw, heads = step.own.unflatten(1, (count + 1, -1)).tensor_split([1], dim=1)
+        raw, heads = step.auxiliary.unflatten(1, (count + 1, -1)).tensor_split(
+            [1], dim=1
+        )
 
         def with_heads(shared: Tensor, heads: Tensor) -> Tensor:
             return (
@@ -129,7 +137,7 @@ class _LearnPenalty(Method):
 
         risks = step.risks(step.outputs(weights=with_heads(step.weights, heads)))
         (gradients,) = torch.autograd.grad(risks.sum(), heads, retain_graph=True)
-        a, b = step.dice.order(count)[:, :2].split(1, dim=1)
+        a, b = step.random.permutation(count)[:, :2].split(1, dim=1)
         head = _pick(heads.detach(), a)
         pull = (
             _pick(gradients, a) + step.strength[:, None, None] * _phi(raw) * head.sign()
@@ -144,7 +152,7 @@ class _UsePenalty(Method):
     by_domain = False
 
     def objective(self, step: Step) -> Tensor:
-        phi = step.memory.setdefault("phi", step.own.detach().clone())
+        phi = step.memory.setdefault("phi", step.auxiliary.detach().clone())
         return step.risks().mean(1) + step.strength * (phi * step.weights.abs()).sum(1)
 
 
@@ -174,9 +182,9 @@ class MetaReg(Method):
         learned = replace(trainer, schedule=short).loop(
             _LearnPenalty(self.strength, places=places), unwatched
         )
-        phi = learned.own.new_zeros(len(runs), len(trainer.network.head))
-        phi[:, places] = _phi(learned.own[:, : len(places)])
+        phi = learned.auxiliary.new_zeros(len(runs), len(trainer.network.head))
+        phi[:, places] = _phi(learned.auxiliary[:, : len(places)])
         return trainer.loop(
             _UsePenalty(self.strength),
-            [replace(run, own=own) for run, own in zip(runs, phi)],
+            [replace(run, auxiliary=own) for run, own in zip(runs, phi)],
         )

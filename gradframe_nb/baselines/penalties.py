@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['VREx', 'IRM', 'PIRM', 'IGA', 'RDM', 'SD']
 
-# %% ../../nbs/library/210_penalties.ipynb #d0bb1a59
+# %% ../../nbs/library/210_penalties.ipynb #528fc200
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -13,9 +13,11 @@ import torch
 from torch import Tensor
 
 from ..method.batches import Run
-from ..method.training import Method, Stack, Step, Trainer
+from ..method.stack import Stack
+from ..method.step import Step
+from ..method.training import Method, Trainer
 
-# %% ../../nbs/library/210_penalties.ipynb #0e758c4a
+# %% ../../nbs/library/210_penalties.ipynb #5afed391
 def _penalty_weight(step: Step) -> Tensor:
     return step.strength.clamp(max=1) if step.warming_up else step.strength
 
@@ -30,9 +32,9 @@ class VREx(Method):
 
     def objective(self, step: Step) -> Tensor:
         risks = step.risks()
-        return risks.mean(1) + _penalty_weight(step) * risks.var(1, correction=0)
+        return step.pooled(risks) + _penalty_weight(step) * risks.var(1, correction=0)
 
-# %% ../../nbs/library/210_penalties.ipynb #f6f5b5a9
+# %% ../../nbs/library/210_penalties.ipynb #735e30b1
 @dataclass(frozen=True)
 class IRM(Method):
     """Penalises the squared gradient of each risk with respect to an output scale."""
@@ -44,7 +46,9 @@ class IRM(Method):
     halves: bool = True
     grid = (0.01, 0.1, 1.0, 10.0, 100.0)
 
-    def own_parameters(self, weights: Tensor, head: Tensor, n_domains: int) -> Tensor:
+    def auxiliary_parameters(
+        self, weights: Tensor, head: Tensor, n_domains: int
+    ) -> Tensor:
         return weights.new_ones(len(weights), int(self.learn_scale))
 
     def output_scale(self, own: Tensor) -> Tensor:
@@ -52,7 +56,7 @@ class IRM(Method):
 
     def _risks_and_penalties(self, step: Step) -> tuple[Tensor, Tensor]:
         raw = step.outputs()
-        outputs = raw * step.own[:, :, None, None] if self.learn_scale else raw
+        outputs = raw * step.auxiliary[:, :, None, None] if self.learn_scale else raw
         # The chain rule gives each row's derivative with respect to the scale.
         slopes = (step.loss.slope(outputs, step.batch.y) * raw).sum(-1)
         slopes = slopes if step.batch.weight is None else slopes * step.batch.weight
@@ -65,7 +69,7 @@ class IRM(Method):
 
     def objective(self, step: Step) -> Tensor:
         risks, penalties = self._risks_and_penalties(step)
-        return risks.mean(1) + _penalty_weight(step) * penalties.mean(1)
+        return step.pooled(risks) + _penalty_weight(step) * penalties.mean(1)
 
 
 @dataclass(frozen=True)
@@ -84,10 +88,10 @@ class PIRM(IRM):
                 f"subset is {self.subset}, and there are {count} domains, numbered from 0."
             )
         risk, penalty = torch.stack([both[..., k] for k in subset]).mean(0)
-        risk = risk if self.risk_on_subset else both[0].mean(1)
+        risk = risk if self.risk_on_subset else step.pooled(both[0])
         return risk + _penalty_weight(step) * penalty
 
-# %% ../../nbs/library/210_penalties.ipynb #e172f617
+# %% ../../nbs/library/210_penalties.ipynb #f1f38fb3
 @dataclass(frozen=True)
 class IGA(Method):
     """Penalises the spread of the domains' gradients."""
@@ -100,9 +104,9 @@ class IGA(Method):
         risks = step.risks(step.outputs(weights=views))
         (gradients,) = torch.autograd.grad(risks.sum(), views, create_graph=True)
         spread = (gradients - gradients.mean(1, keepdim=True)).square().sum((1, 2))
-        return risks.mean(1) + step.strength * spread
+        return step.pooled(risks) + step.strength * spread
 
-# %% ../../nbs/library/210_penalties.ipynb #89e9390e
+# %% ../../nbs/library/210_penalties.ipynb #8ba4237f
 def _discrepancy(losses: Tensor, v: Tensor) -> Tensor:
     """The sum above for each model, as a value plus a term that is zero and has the right gradient."""
     fixed = losses.detach()
@@ -133,12 +137,12 @@ class RDM(Method):
         losses = step.losses()
         risks, (_, count, size) = losses.mean(2), losses.shape
         if step.warming_up:
-            return risks.mean(1)
+            return step.pooled(risks)
         worst = torch.zeros_like(risks).scatter_(1, risks.argmax(1, keepdim=True), 1)
         v = ((worst - 1 / count) / size).repeat_interleave(size, dim=1)
         variances = losses.flatten(1).var(1) + (worst * losses.var(2)).sum(1)
         penalty = _discrepancy(losses.flatten(1), v) + 0.004 / RDM.strength * variances
-        return risks.mean(1) + step.strength * penalty
+        return step.pooled(risks) + step.strength * penalty
 
 # %% ../../nbs/library/210_penalties.ipynb #266b00a5
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GroupDRO', 'EQRM', 'Mixup', 'RSC', 'ADA', 'ERMPlusPlus']
 
-# %% ../../nbs/library/220_reweighting.ipynb #8eb934db
+# %% ../../nbs/library/220_reweighting.ipynb #ea8f5f12
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -17,10 +17,12 @@ from ..method.ascent import Ascent
 from ..method.batches import Run
 from ..method.costs import Pair
 from ..method.domains import Split
-from ..method.fast_ascent import Party, ascend_together
-from ..method.training import ERM, Method, Stack, Step, Trainer
+from ..method.fast_ascent import AscentBatch, ascend_together
+from ..method.stack import Stack
+from ..method.step import Step
+from ..method.training import ERM, Method, Trainer
 
-# %% ../../nbs/library/220_reweighting.ipynb #ebe9d8f4
+# %% ../../nbs/library/220_reweighting.ipynb #cf794615
 @dataclass(frozen=True)
 class GroupDRO(Method):
     """Weights domains by their accumulated risk."""
@@ -30,11 +32,14 @@ class GroupDRO(Method):
 
     def objective(self, step: Step) -> Tensor:
         risks = step.risks()
-        log_q = step.memory.get("log_q", 0) + step.strength[:, None] * risks.detach()
+        start = 0 if step.shares is None else step.shares.log()
+        log_q = (
+            step.memory.get("log_q", start) + step.strength[:, None] * risks.detach()
+        )
         step.memory["log_q"] = log_q.log_softmax(1)
         return (log_q.softmax(1) * risks).sum(1)
 
-# %% ../../nbs/library/220_reweighting.ipynb #a59c416c
+# %% ../../nbs/library/220_reweighting.ipynb #88ab667d
 def _smooth_quantile(risks: Tensor, alpha: Tensor) -> Tensor:
     width = (
         1.06 * risks.shape[1] ** -0.2 * (risks.var(1, keepdim=True) + 1e-12).sqrt()
@@ -79,7 +84,9 @@ class EQRM(Method):
     def objective(self, step: Step) -> Tensor:
         risks = step.risks()
         return (
-            risks.mean(1) if step.warming_up else _smooth_quantile(risks, step.strength)
+            step.pooled(risks)
+            if step.warming_up
+            else _smooth_quantile(risks, step.strength)
         )
 
 # %% ../../nbs/library/220_reweighting.ipynb #801ea603
@@ -131,7 +138,7 @@ class RSC(Method):
             step.outputs(mute=1 - muted * _top(lost, 1 / 3)[..., None])
         ).mean(1)
 
-# %% ../../nbs/library/220_reweighting.ipynb #bff776e2
+# %% ../../nbs/library/220_reweighting.ipynb #70f4b021
 @dataclass(frozen=True)
 class ADA(Method):
     """Alternates training with making adversarial copies of rows."""
@@ -139,35 +146,38 @@ class ADA(Method):
     strength: float = 1.0
     rounds: int = 2
     ascent: Ascent = Ascent(radius=2)
-    by_domain, grid = False, (0.1, 1.0, 10.0, 100.0, 1000.0)
+    by_domain, needs_table = False, True
+    grid = (0.1, 1.0, 10.0, 100.0, 1000.0)
 
     def fit(self, trainer: Trainer, runs: Sequence[Run]) -> Stack:
-        stack, longer = trainer.loop(ERM(), runs), list(runs)
+        stack, longer = trainer.loop(ERM(), runs, checkpoints=True), list(runs)
         for turn in range(self.rounds):
             origins = [
                 [part[turn :: self.rounds] for part in run.split.train] for run in runs
             ]
-            end, parties = len(trainer.rows.x), []
+            end, batches = len(trainer.rows.x), []
             rows = trainer.rows.with_copies(
                 np.concatenate([part for parts in origins for part in parts])
             )
             for m, (run, weights) in enumerate(zip(longer, stack.weights)):
                 edges = np.cumsum([end, *map(len, origins[m])])
                 new, end = slice(edges[0], edges[-1]), edges[-1]
-                gamma = (self.strength if run.knob is None else run.knob, 0.0)
+                gamma = (self.strength if run.setting is None else run.setting, 0.0)
                 pair = Pair(trainer.network, weights, weights, trainer.loss)
-                parties.append(Party(pair, gamma, rows.x[new], rows.y[new]))
+                batches.append(AscentBatch(pair, gamma, rows.x[new], rows.y[new]))
                 train = tuple(
                     np.r_[part, a:b]
                     for part, a, b in zip(run.split.train, edges, edges[1:])
                 )
                 longer[m] = replace(
-                    run, split=Split(train, run.split.valid), start=weights
+                    run,
+                    split=Split(train, run.split.valid),
+                    resume=stack.checkpoints[m],
                 )
-            ascend_together(parties, self.ascent)
+            ascend_together(batches, self.ascent)
             trainer = replace(trainer, rows=rows)
-            stack = trainer.loop(ERM(), longer)
-        return stack
+            stack = trainer.loop(ERM(), longer, checkpoints=True)
+        return replace(stack, checkpoints=())
 
 # %% ../../nbs/library/220_reweighting.ipynb #08529409
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['score', 'calibration_error', 'scorable', 'Comparison', 'score_predictions']
 
-# %% ../../nbs/library/520_scoring.ipynb #4a605da4
+# %% ../../nbs/library/520_scoring.ipynb #e7f9eb30
 import warnings
 from dataclasses import dataclass, field
 from html import escape
@@ -18,10 +18,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
 
 from ..method.domains import Domains
-from ..method.losses import auroc
+from ..method.losses import auroc, r_squared
 from ..tables.tasks import Part
 
-# %% ../../nbs/library/520_scoring.ipynb #80caa392
+# %% ../../nbs/library/520_scoring.ipynb #50f1c9e4
 class _Probabilities(ClassifierMixin, BaseEstimator):
     def __init__(self, classes: np.ndarray) -> None:
         self.classes = self.classes_ = classes
@@ -48,11 +48,7 @@ def score(predicted: np.ndarray, truth: np.ndarray, scoring: Any) -> float:
         columns = [1] if predicted.shape[1] == 2 else np.unique(truth)
         return float(np.mean([auroc(predicted[:, c], truth == c) for c in columns]))
     if scoring == "r2":
-        return (
-            float(1 - np.mean((predicted - truth) ** 2) / truth.var())
-            if truth.var()
-            else np.nan
-        )
+        return r_squared(predicted, truth)
     replay = (
         _Numbers()
         if predicted.ndim == 1
@@ -109,7 +105,7 @@ def scorable(
         )
     return truth, domains, notes
 
-# %% ../../nbs/library/520_scoring.ipynb #5f26483c
+# %% ../../nbs/library/520_scoring.ipynb #e112411d
 def _stars(ours: pd.Series, theirs: pd.Series) -> str:
     with warnings.catch_warnings(
         action="ignore"
@@ -126,14 +122,32 @@ def _stars(ours: pd.Series, theirs: pd.Series) -> str:
 
 @dataclass(repr=False)
 class Comparison:
-    """The scores of several methods on one task.
+    """The scores of several methods on one task, as `compare` returns them.
 
-    Attributes
+    Parameters
     ----------
-    runs : a row per method, seed and target domain, with its `score` and the `setting` that tuning chose. With two
-        classes it has `log_loss` and `calibration_error` too.
-    draws : each method's average score on each resample of the target.
-    predictions : for each method, an array `[seeds, target rows, ...]`.
+    runs : DataFrame
+        A row per method, seed and target domain, with its `score` and the `setting`
+        that tuning chose. With two classes it has `log_loss` and `calibration_error`.
+    draws : DataFrame
+        Each method's average score on each resample of the target.
+    metric : str, default="AUROC"
+        The name of the score.
+    name : str, default="task"
+        The name of the task.
+    notes : list of str, default=[]
+        What was left out, and why.
+    predictions : dict of str to ndarray, default={}
+        For each method, an array `[seeds, target rows, ...]`.
+    settings : dict, default={}
+        For each method, the setting that was scored.
+
+    Examples
+    --------
+    >>> from gradframe_nb import compare, simulated_task
+    >>> result = compare(simulated_task(1000, features=12), ["linear"], seeds=1)
+    >>> bool(result.summary().loc["linear", "average"] > 0.8)
+    True
     """
 
     runs: pd.DataFrame
@@ -144,7 +158,14 @@ class Comparison:
     predictions: dict[str, np.ndarray] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
 
-    def _by_seed(self) -> pd.DataFrame:
+    def by_seed(self) -> pd.DataFrame:
+        """Every run's scores.
+
+        Returns
+        -------
+        DataFrame
+            A row per method and seed, with each target domain and their `average`.
+        """
         wide = self.runs.set_index(["method", "seed", "domain"])["score"].unstack()[
             self.runs["domain"].unique()
         ]
@@ -163,10 +184,23 @@ class Comparison:
         return reference, [method for method in order if method != reference]
 
     def summary(self, reference: str | None = None) -> pd.DataFrame:
-        """`table` as numbers. `lead` is the reference's average less the row's, between `low` and `high` at 95%."""
+        """The scores as numbers.
+
+        Parameters
+        ----------
+        reference : str, default=None
+            The method that the others are measured against. By default "gradframe" if
+            it took part, and otherwise the best.
+
+        Returns
+        -------
+        DataFrame
+            A row per method. `lead` is the reference's average less the row's, and
+            lies between `low` and `high` with 95% confidence.
+        """
         reference, _ = self._ranking(reference)
         means = (
-            self._by_seed()
+            self.by_seed()
             .groupby("method")
             .mean()
             .loc[self.runs["method"].unique()]
@@ -187,14 +221,28 @@ class Comparison:
         )
 
     def table(self, reference: str | None = None) -> pd.DataFrame:
-        """The paper's table, as text. One, two or three stars mean p < 0.05, 0.01 or 0.001 over seeds."""
+        """The scores as text, in the form of the GRADFrame paper's tables.
+
+        Parameters
+        ----------
+        reference : str, default=None
+            The method that the others are measured against. By default "gradframe" if
+            it took part, and otherwise the best.
+
+        Returns
+        -------
+        DataFrame
+            One, two or three stars mean p < 0.05, 0.01 or 0.001 in a t-test over seeds
+            against the best rival. There are none if the two tie over target rows.
+        """
         (reference, rivals), summary, seeds = (
             self._ranking(reference),
             self.summary(reference),
-            self._by_seed(),
+            self.by_seed(),
         )
         table = summary[[*seeds, "worst"]].map("{:.3f}".format)
-        for column in seeds if rivals else []:
+        leads = rivals and summary.loc[rivals[0], "low"] > 0
+        for column in seeds if leads else []:
             table.loc[reference, column] += _stars(
                 seeds.loc[reference, column], seeds.loc[rivals[0], column]
             )
@@ -204,30 +252,72 @@ class Comparison:
             for low, high in zip(summary["low"], summary["high"])
         ]
         table.loc[reference, ["lift", "lead, 95% interval"]] = ""
+        table.loc[summary["average"].isna()] = "failed"
         return table
 
+    def leaders(self) -> list[str]:
+        """The best method and any that tie with it.
+
+        Returns
+        -------
+        list of str
+            In alphabetical order, and empty if every method failed.
+        """
+        average = self.summary()["average"].dropna()
+        if average.empty:
+            return []
+        return sorted(self.summary(str(average.idxmax())).query("low <= 0").index)
+
     def verdict(self) -> str:
-        """Who won and by how much, in words."""
-        average = self.summary()["average"]
-        if average.isna().all():
+        """Who won and by how much, in words.
+
+        Returns
+        -------
+        str
+        """
+        if not (leaders := self.leaders()):
             return "Every run turned NaN."
-        best, rivals = self._ranking(str(average.idxmax()))
-        text = f"On {self.name}, {best} has the highest average {self.metric}, {average[best]:.3f}."
-        for rival in dict.fromkeys(
-            [
-                *rivals[:1],
-                *(name for name in rivals if name in ("gradframe", "erm", "boosting")),
-            ]
-        ):
-            lead, low, high = self.summary(best).loc[rival, ["lead", "low", "high"]]
-            finding = (
-                f"leads {rival} by {lead:.3f}" if low > 0 else f"ties with {rival}"
-            )
-            text += f" It {finding} ({'the same scores' if low == high else f'{low:+.3f} to {high:+.3f}'})."
-        return text
+        best, rivals = self._ranking(str(self.summary()["average"].idxmax()))
+        summary, (*others, last) = self.summary(best), leaders
+        who = f"{', '.join(others)} and {last} tie for" if others else f"{last} has"
+        text = [f"On {self.name}, {who} the highest average {self.metric},"]
+        text.append(f"{summary.loc[best, 'average']:.3f}.")
+        behind = [name for name in rivals if name not in leaders]
+        for rival in behind:
+            lead, low, high = summary.loc[rival, ["lead", "low", "high"]]
+            if np.isnan(lead):
+                text.append(f"{rival} failed.")
+            elif rival in (behind[0], "gradframe", "erm", "boosting"):
+                text.append(f"{rival} is {lead:.3f} behind ({low:.3f} to {high:.3f}).")
+        return " ".join(text)
+
+    def latex(self) -> str:
+        """The scores as a LaTeX table, with a column for each target domain.
+
+        Returns
+        -------
+        str
+            A `tabular` in the form that `latex_table` describes.
+        """
+        from gradframe_nb.evaluation.latex import latex_table
+
+        return latex_table(self)
 
     def plot(self, reference: str | None = None, ax: Any = None) -> Any:
-        """Each method's average less the reference's, with its interval. Returns the axes."""
+        """Draw each method's average less the reference's, with its interval.
+
+        Parameters
+        ----------
+        reference : str, default=None
+            The method that the others are measured against. By default "gradframe" if
+            it took part, and otherwise the best.
+        ax : Axes, default=None
+            Where to draw. By default, in a new figure.
+
+        Returns
+        -------
+        Axes
+        """
         from gradframe_nb.evaluation.plots import plain, plot_intervals
 
         reference, rivals = self._ranking(reference)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['fiction_on_regression', 'fiction_on_cmnist']
 
-# %% ../../nbs/studies/35_both.ipynb #00552b02
+# %% ../../nbs/studies/35_both.ipynb #2fa25aae
 from typing import Any
 
 import pandas as pd

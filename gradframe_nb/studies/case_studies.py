@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['retail_customers', 'retail_task', 'stored_diagnosis', 'case_studies']
 
-# %% ../../nbs/studies/13_temporal.ipynb #cfd03874
+# %% ../../nbs/studies/13_temporal.ipynb #fc49ffb1
 import json
 from collections.abc import Callable
 from dataclasses import fields

@@ -6,7 +6,7 @@
 __all__ = ['C1', 'C2', 'UNSEEN', 'ALGORITHMS', 'Digits', 'as_colours', 'convnet', 'fit_cmnist', 'run_cmnist', 'cmnist_study',
            'cmnist_paper_length']
 
-# %% ../../nbs/studies/23_cmnist.ipynb #dca7466c
+# %% ../../nbs/studies/23_cmnist.ipynb #649779a9
 import gzip
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,8 +24,10 @@ from ..course import is_small
 from ..method.batches import Rows, Run
 from ..method.domains import Split
 from ..method.jobs import run_jobs
-from ..method.networks import ModuleNetwork
-from ..method.training import Method, Schedule, Stack, Trainer
+from ..method.modules import ModuleNetwork
+from ..method.optimiser import Schedule
+from ..method.stack import Stack
+from ..method.training import Method, Trainer
 from ..tables.downloads import locate
 
 # %% ../../nbs/studies/23_cmnist.ipynb #d8c4c895

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['regression_control', 'cmnist_control']
 
-# %% ../../nbs/studies/25_control.ipynb #bcec43f1
+# %% ../../nbs/studies/25_control.ipynb #720deca2
 from typing import Any
 
 import numpy as np

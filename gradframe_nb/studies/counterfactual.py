@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['flips', 'counterfactual_table']
 
-# %% ../../nbs/studies/24_counterfactual.ipynb #ab625868
+# %% ../../nbs/studies/24_counterfactual.ipynb #d67743d4
 import pandas as pd
 from torch import Tensor
 
-from ..method.training import Stack
+from ..method.stack import Stack
 
 # %% ../../nbs/studies/24_counterfactual.ipynb #ee6c00bc
 def flips(model: Stack, x: Tensor) -> Tensor:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['library_ascent', 'library_linear_fit']
 
-# %% ../../nbs/library/810_lesson_checks.ipynb #5ddc9d34
+# %% ../../nbs/library/810_lesson_checks.ipynb #d2521dcb
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,8 +17,10 @@ from ..method.batches import Rows, Run
 from ..method.costs import Pair
 from ..method.domains import Split
 from ..method.fast_ascent import fast_ascend
-from ..method.networks import MLP, ModuleNetwork
-from ..method.training import Method, Schedule, Trainer
+from ..method.modules import ModuleNetwork
+from ..method.networks import MLP
+from ..method.optimiser import Schedule
+from ..method.training import Method, Trainer
 
 # %% ../../nbs/library/810_lesson_checks.ipynb #92ee3bcc
 def library_ascent(

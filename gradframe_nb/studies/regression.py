@@ -6,7 +6,7 @@
 __all__ = ['D1', 'D2', 'one_domain_weights', 'averaged_weights', 'pooled_weights', 'variances', 'example_one', 'largest_kl',
            'fit_example', 'regression_study']
 
-# %% ../../nbs/studies/21_regression.ipynb #f48f4abb
+# %% ../../nbs/studies/21_regression.ipynb #94dff803
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import permutations
@@ -24,7 +24,8 @@ from ..method.domains import Split
 from ..method.jobs import run_jobs
 from ..method.losses import SQUARED
 from ..method.networks import MLP
-from ..method.training import ERM, Method, Schedule, Trainer
+from ..method.optimiser import Schedule
+from ..method.training import ERM, Method, Trainer
 
 # %% ../../nbs/studies/21_regression.ipynb #b2397843
 def one_domain_weights(

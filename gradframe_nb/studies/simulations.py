@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['clusters', 'Simulation', 'density_ratio', 'shift_measures', 'trends', 'rising_seeds', 'simulations']
 
-# %% ../../nbs/studies/11_simulations.ipynb #3ae1eaa8
+# %% ../../nbs/studies/11_simulations.ipynb #66c28588
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -23,7 +23,9 @@ from ..method.domains import Split
 from ..method.losses import BINARY
 from ..method.minmax import GRADFrame, Plan
 from ..method.networks import MLP
-from ..method.training import ERM, Schedule, Stack, Trainer
+from ..method.optimiser import Schedule
+from ..method.stack import Stack
+from ..method.training import ERM, Trainer
 
 # %% ../../nbs/studies/11_simulations.ipynb #10261d55
 def clusters(

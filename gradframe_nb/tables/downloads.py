@@ -14,7 +14,7 @@ from zipfile import BadZipFile
 
 import pooch
 
-# %% ../../nbs/library/350_downloads.ipynb #f6c68bda
+# %% ../../nbs/library/350_downloads.ipynb #4f077072
 @dataclass(frozen=True)
 class PublicFile:
     """A published file. `member` is its name inside the publisher's zip archive."""
@@ -23,6 +23,7 @@ class PublicFile:
     credit: str
     url: str | None = None
     member: str | None = None
+    known_hash: str | None = None  # of the download, where one is published
 
 
 _UCI = "https://archive.ics.uci.edu"
@@ -59,14 +60,20 @@ FILES = {
         "hour.csv",
     ),
     "t10k-images-idx3-ubyte.gz": PublicFile(
-        10_000, "LeCun, Cortes and Burges; MNIST", f"{_MNIST}/t10k-images-idx3-ubyte.gz"
+        10_000,
+        "LeCun, Cortes and Burges; MNIST",
+        f"{_MNIST}/t10k-images-idx3-ubyte.gz",
+        known_hash="md5:9fb629c4189551a2d022fa330f9573f3",
     ),
     "t10k-labels-idx1-ubyte.gz": PublicFile(
-        10_000, "LeCun, Cortes and Burges; MNIST", f"{_MNIST}/t10k-labels-idx1-ubyte.gz"
+        10_000,
+        "LeCun, Cortes and Burges; MNIST",
+        f"{_MNIST}/t10k-labels-idx1-ubyte.gz",
+        known_hash="md5:ec29112dd5afa0611ce80d1b7f02629c",
     ),
 }
 
-# %% ../../nbs/library/350_downloads.ipynb #1379fd13
+# %% ../../nbs/library/350_downloads.ipynb #8a897fd5
 class DataUnavailable(FileNotFoundError):
     """A public file is neither on this machine nor downloadable."""
 
@@ -104,12 +111,16 @@ def locate(name: str) -> Path:
     try:
         found = pooch.retrieve(
             file.url,
-            None,
+            file.known_hash,
             saved.name,
             saved.parent,
             unzip,
             pooch.HTTPDownloader(timeout=20),
         )
+    except ValueError as error:
+        raise DataUnavailable(
+            f"{file.url} doesn't match its published hash. {advice}"
+        ) from error
     except (OSError, BadZipFile, KeyError) as error:
         saved.unlink(missing_ok=True)
         raise DataUnavailable(f"Could not get {file.url}. {advice}") from error
@@ -117,7 +128,7 @@ def locate(name: str) -> Path:
 
 
 def available(*names: str) -> bool:
-    """Whether these files can be had. If not, says so, so that a chapter can go on with its stored results."""
+    """Whether these files can be had. If not, says so, so that a page can go on."""
     try:
         return all(locate(name) for name in names)
     except DataUnavailable:
