@@ -1,4 +1,4 @@
-"""Runs the benchmarks, prints them, and stores them for the chapter on speed."""
+"""Runs the benchmarks, prints them, and stores them for the page on speed."""
 
 import argparse
 import platform
@@ -8,10 +8,11 @@ from pathlib import Path
 import pandas as pd
 import torch
 
-from benchmarks import scale, speed
+from benchmarks import launches, scale, speed
 from gradframe_nb.course import stored_path
 
 PARTS = {
+    "launches": launches.launches,
     "ascent": speed.ascent,
     "training": speed.training,
     "methods": speed.methods,
@@ -52,7 +53,8 @@ def main() -> None:
         print(table.round(3).to_string(index=False), end="\n\n", flush=True)
         others = [pd.read_csv(path).query("part != @part")] if path.exists() else []
         table = table.assign(part=part, hardware=hardware(options.device))
-        pd.concat([*others, table]).to_csv(path, index=False, float_format="%.4g")
+        table = pd.concat([*others, table]).dropna(axis=1, how="all")
+        table.to_csv(path, index=False, float_format="%.4g")
 
 
 if __name__ == "__main__":

@@ -30,8 +30,8 @@ def _fit(rows: int, recipe: str, device: torch.device) -> tuple[float, float]:
     )
 
 
-def limit(work: str, value: float, unit: str, most: float | None = None) -> dict:
-    return {"work": work, "against": unit, "value": value, "limit": most}
+def measured(work: str, value: float, unit: str) -> dict:
+    return {"work": work, "against": unit, "value": value}
 
 
 def scale(device: torch.device) -> Iterator[dict]:
@@ -48,12 +48,12 @@ def scale(device: torch.device) -> Iterator[dict]:
         )
     for recipe, (seconds, memory) in [("paper", paper), ("default", default)]:
         work = f"fit at fixed γ, 580,418 × 368, {recipe} recipe"
-        yield limit(work, seconds, "seconds", 300 if recipe == "paper" else None)
-        yield limit(
-            work, memory / (PAPER_ROWS * 368 * 4), "peak memory ÷ the float32 table", 4
+        yield measured(work, seconds, "seconds")
+        yield measured(
+            work, memory / (PAPER_ROWS * 368 * 4), "peak memory ÷ the float32 table"
         )
     for k, unit in enumerate(["times the seconds", "times the peak memory"]):
-        yield limit("ten times the rows, paper recipe", paper[k] / tenth[k], unit, 10)
+        yield measured("ten times the rows, paper recipe", paper[k] / tenth[k], unit)
 
 
 def everyday(device: torch.device) -> Iterator[dict]:
@@ -66,15 +66,17 @@ def everyday(device: torch.device) -> Iterator[dict]:
     seconds, _ = timed(
         lambda: model.fit(task.source.X, task.source.y, task.source.groups), 1
     )
-    yield limit("default fit on hotel_time, search included", seconds, "seconds", 60)
-    yield limit(
+    yield measured("default fit on hotel_time, search included", seconds, "seconds")
+    yield measured(
         "prediction of one row",
         1000 * timed(lambda: model.predict_proba(task.target.X[:1]), 20)[0],
         "milliseconds",
     )
-    yield limit(
+    million = task.target.X.sample(10**6, replace=True, random_state=0)
+    seconds, _ = timed(lambda: model.predict_proba(million), 1)
+    yield measured("prediction of a million rows", seconds, "seconds")
+    yield measured(
         "diagnose on hotel_time",
         timed(lambda: diagnose(task, device=device), 1)[0],
         "seconds",
-        60,
     )

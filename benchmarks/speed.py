@@ -22,7 +22,9 @@ from gradframe_nb.method.costs import Pair, priced
 from gradframe_nb.method.fast_ascent import fast_ascend
 from gradframe_nb.method.losses import auroc
 from gradframe_nb.method.networks import MLP, as_module
-from gradframe_nb.method.training import ERM, Schedule, Trainer, toy_domains
+from gradframe_nb.method.optimiser import Schedule
+from gradframe_nb.method.toy import toy_domains
+from gradframe_nb.method.training import ERM, Trainer
 
 SEEDS, STEPS, BATCH = range(10), 400, 128
 
@@ -47,16 +49,13 @@ def duel(
     return [min(runs, key=lambda run: run[0]) for runs in zip(*turns)]
 
 
-def row(
-    work: str, rival: str, ours: float, theirs: float, target: float, **more: Any
-) -> dict:
+def row(work: str, rival: str, ours: float, theirs: float, **more: Any) -> dict:
     return {
         "work": work,
         "against": rival,
         "seconds": ours,
         "rival seconds": theirs,
         "value": theirs / ours,
-        "target": target,
     } | more
 
 
@@ -105,7 +104,6 @@ def ascent(device: torch.device) -> Iterator[dict]:
         f"batched autograd, at its best batch of {size}",
         ours,
         theirs,
-        4,
         **check,
     )
 
@@ -158,7 +156,7 @@ def _plain_loop(trainer: Trainer, run: Run) -> nn.Module:
     return module
 
 
-def _training(width: int, target: float, device: torch.device) -> dict:
+def _training(width: int, device: torch.device) -> dict:
     trainer, runs, x, positive = _table(width, device)
     (ours, stack), (theirs, modules) = duel(
         lambda: trainer.train(ERM(), runs),
@@ -177,15 +175,14 @@ def _training(width: int, target: float, device: torch.device) -> dict:
         rival,
         ours,
         theirs,
-        target,
         **check,
         **{"share of peak": work / ours / peak(device)},
     )
 
 
 def training(device: torch.device) -> Iterator[dict]:
-    yield _training(368, 2.5, device)
-    yield _training(40, 6, device)
+    yield _training(368, device)
+    yield _training(40, device)
 
 
 def methods(device: torch.device) -> Iterator[dict]:
@@ -209,7 +206,7 @@ def methods(device: torch.device) -> Iterator[dict]:
             "result": _mean_auroc(stack.outputs(x), positive),
             "rival result": _mean_auroc([s.outputs(x) for s in singles], positive),
         }
-        yield row(f"10 seeds of {name}", "one seed at a time", ours, theirs, 3, **check)
+        yield row(f"10 seeds of {name}", "one seed at a time", ours, theirs, **check)
 
 
 def search(device: torch.device) -> Iterator[dict]:
@@ -241,7 +238,6 @@ def search(device: torch.device) -> Iterator[dict]:
         "GridSearchCV",
         ours,
         theirs,
-        5,
         **check,
     )
 
@@ -300,4 +296,4 @@ def libraries(device: torch.device) -> Iterator[dict]:
             "result": _mean_auroc(stack.outputs(x), positive),
             "rival result": _mean_auroc(outputs, positive),
         }
-        yield row("10 seeds of ERM, 40 features", name, ours, theirs, 1, **check)
+        yield row("10 seeds of ERM, 40 features", name, ours, theirs, **check)

@@ -93,7 +93,7 @@ class BatchSampler:
         drawn = [stream.sample(steps * self.size) for stream in self.streams]
         return np.stack([rows.reshape(steps, self.size) for rows in drawn], axis=1)
 
-# %% ../../nbs/library/140_batches.ipynb #7aa7ba24
+# %% ../../nbs/library/140_batches.ipynb #1587045c
 RESIDENT_BYTES = 4 * 2**30
 
 
@@ -157,8 +157,11 @@ class Rows:
         index = torch.as_tensor(drawn).to(self.x.device)
         small = Rows(self.y[:, :0], self.y, self.weight).take(index, device)
         weights = [None] * steps if small.weight is None else small.weight
-        for numbers, y, weight in zip(index, small.y, weights):
-            yield Rows(_gather(self.x, numbers).to(device), y, weight)
+        # A GPU saves launches by gathering many steps at once. A CPU needs its cache.
+        step_bytes = index[0].numel() * self.x[0].nbytes
+        blocks = index.split(1 if device.type == "cpu" else max(2**27 // step_bytes, 1))
+        xs = (x for block in blocks for x in _gather(self.x, block).to(device))
+        yield from map(Rows, xs, small.y, weights)
 
     def evaluate(self, models: Any, index: np.ndarray) -> tuple[Tensor, "Rows"]:
         """A stack's outputs on the rows numbered, and their labels and weights."""

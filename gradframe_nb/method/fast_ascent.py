@@ -32,13 +32,18 @@ class AscentBatch:
         parts = zip(self.x.tensor_split(count), self.y.tensor_split(count))
         return [replace(self, x=x, y=y) for x, y in parts if len(x)]
 
-# %% ../../nbs/library/170_fast_ascent.ipynb #743ee560
+# %% ../../nbs/library/170_fast_ascent.ipynb #d95c5840
 def _side_by_side(tables: list[Tensor], device: torch.device) -> Tensor:
     """One stack, in which a shorter table repeats its rows."""
     size = max(map(len, tables))
     return torch.stack(
         [t if len(t) == size else t[torch.arange(size) % len(t)] for t in tables]
     ).to(device)
+
+
+def _add_relu(h: Tensor, bias: Tensor) -> Tensor:
+    """In place. The CPU has one kernel for both, which saves a pass over memory."""
+    return torch.ops.aten._add_relu_(h, bias) if h.is_cpu else h.add_(bias).relu_()
 
 
 class _RowSpaceObjective:
@@ -69,28 +74,29 @@ class _RowSpaceObjective:
             [batch.y for batch in batches for _ in range(2)], weights.device
         )
         self.start = torch.baddbmm(bias.reshape(count, -1, 1), first, x.mT)
-        self.first_outputs, self.first_slope = (
-            self.start.clone(),
-            torch.empty_like(self.start),
-        )  # reused
-        self.z = self._forward(self.first_outputs)[self.z_index][::2].clone()
+        # Both buffers are reused, so that they stay in the cache.
+        self.first_outputs, self.first_slope = self.start.new_zeros(
+            2, *self.start.shape
+        )
+        self.z: Tensor | None = None
 
     def no_move(self) -> Tensor:
         return self.start.new_zeros(
             len(self.start), self.push.shape[2], self.start.shape[2]
         )
 
-    def _forward(self, first_outputs: Tensor) -> list[Tensor]:
-        activations = [first_outputs.view(len(self.y), -1, first_outputs.shape[2])]
-        for matrix, bias in self.layers:
-            activations.append(torch.bmm(matrix, activations[-1].relu_()).add_(bias))
-        return activations
-
     def __call__(self, move: Tensor) -> tuple[Tensor, Tensor]:
-        *hidden, outputs = self._forward(
-            torch.bmm(self.push, move, out=self.first_outputs).add_(self.start)
-        )
-        gap = hidden[self.z_index][::2] - self.z
+        if self.z is not None:  # the first call is for no move
+            torch.bmm(self.push, move, out=self.first_outputs)
+        outputs, hidden = self.first_outputs.view(len(self.y), -1, move.shape[2]), []
+        bias = self.start.view_as(outputs)
+        for matrix, next_bias in self.layers:
+            hidden.append(_add_relu(outputs, bias))
+            outputs, bias = torch.bmm(matrix, outputs), next_bias
+        outputs.add_(bias)
+        z = hidden[self.z_index][::2]
+        self.z = z.clone() if self.z is None else self.z
+        gap = z - self.z
         pull = self.gamma1 * gap
         losses = self.loss(outputs.mT, self.y).view(len(move), 2, -1)
         value = (

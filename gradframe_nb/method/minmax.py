@@ -229,7 +229,7 @@ def _term_sums(trainer: Trainer, block: _Block, batch: AscentBatch) -> Tensor:
     heights = torch.stack([priced(terms, batch.gamma) for terms in both])
     return torch.cat([both, heights[..., None]], dim=2).mean(1) * len(block.origin)
 
-# %% ../../nbs/library/180_minmax.ipynb #76965754
+# %% ../../nbs/library/180_minmax.ipynb #30704554
 def _with_copies(split: Split, blocks: list[_Block]) -> Split:
     train = [
         np.concatenate([rows, *(b.copies for b in blocks if b.domain == k)])
@@ -244,7 +244,7 @@ def _min_max(
     blocks: list[_Block],
     models: _Models,
     movable: Tensor | None,
-) -> FictitiousRows:
+) -> FictitiousRows | None:
     origin = np.concatenate([block.origin for block in blocks])
     surrogate = []
     while True:
@@ -252,6 +252,8 @@ def _min_max(
             _ascent_batch(trainer, block, models, run.setting) for block in blocks
         ]
         distances = ascend_together(batches, run.setting.ascent, movable)
+        if not trainer.records and run.setting.rounds == 1:
+            return None
         sums = [
             _term_sums(trainer, block, batch) for block, batch in zip(blocks, batches)
         ]
@@ -281,7 +283,7 @@ def _min_max(
         surrogate,
     )
 
-# %% ../../nbs/library/180_minmax.ipynb #a70187a0
+# %% ../../nbs/library/180_minmax.ipynb #2f31f23b
 def _as_erm(run: Run, split: Split) -> Run:
     plan, count = run.setting, len(split.train)
     if plan.toward == "latest" and len(split.valid[-1]):
@@ -390,7 +392,7 @@ class GRADFrame(ERM):
 
     def _make(
         self, trainer: Trainer, runs: list[Run]
-    ) -> tuple[Rows, list[tuple[Split, FictitiousRows]]]:
+    ) -> tuple[Rows, list[tuple[Split, FictitiousRows | None]]]:
         small = replace(
             trainer,
             network=self.domain_network or trainer.network,

@@ -123,7 +123,7 @@ class PiecewiseLinear:
         parts = (self.column, self.low, self.high)
         return PiecewiseLinear(*(part.to(device) for part in parts))
 
-# %% ../../nbs/library/120_networks.ipynb #1f467896
+# %% ../../nbs/library/120_networks.ipynb #b2a94f8f
 def through_relu(slope: Tensor, activation: Tensor) -> Tensor:
     """`slope * (activation > 0)`, in place and in one pass."""
     return torch.ops.aten.threshold_backward.grad_input(
@@ -230,10 +230,13 @@ class MLP(Network):
         for depth, (matrix, _) in reversed(list(enumerate(layers))):
             parts += [back.sum(1), torch.bmm(inputs[depth].mT, back).flatten(1)]
             if depth:
-                back = (torch.mul if matrix.shape[2] == 1 else torch.bmm)(
-                    back, matrix.mT
-                )
-                back = back.div_(1 - self.dropout) if self.dropout else back
+                if matrix.shape[2] == 1 and not self.dropout:
+                    back = back * matrix.mT
+                else:  # with beta=0 the first argument only gives the shape
+                    scale = 1 / (1 - self.dropout)
+                    back = torch.baddbmm(
+                        inputs[depth], back, matrix.mT, beta=0, alpha=scale
+                    )
                 back = through_relu(back, inputs[depth])
         return torch.cat(parts[::-1], dim=1)
 

@@ -27,7 +27,7 @@ class Schedule:
     sparsity: float = 0.0  # the group lasso's price on each input
     mixup: float = 0.0  # the share of rows that are blended with another
 
-# %% ../../nbs/library/144_optimiser.ipynb #5e09b98e
+# %% ../../nbs/library/144_optimiser.ipynb #bbab45c7
 _ADAM: dict = {"fused": True, "amsgrad": False, "maximize": False, "eps": 1e-8}
 
 
@@ -85,6 +85,8 @@ def average_weights(
     """Update a running average, corrected for its short history as Adam's are."""
     if "average" not in state:
         state["average"] = parameters.clone()
-        state["mass"] = parameters.new_zeros(len(parameters), 1)
-    mass = state["mass"].mul_(decay).add_(1)
-    state["average"].lerp_(parameters, mass.reciprocal())
+        state["rate"] = parameters.new_ones(len(parameters), 1)
+        return
+    # `rate` is one over the sum of the decayed weights so far.
+    rate = state["rate"]
+    state["average"].lerp_(parameters, rate.div_(rate + decay))

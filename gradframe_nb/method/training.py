@@ -351,7 +351,7 @@ class BalancedERM(Method):
     def objective(self, step: Step) -> Tensor:
         return step.risks().mean(1)
 
-# %% ../../nbs/library/150_training.ipynb #18b7498b
+# %% ../../nbs/library/150_training.ipynb #9ad665d8
 @dataclass
 class Trainer:
     """Rows, a network, a loss and a schedule: all that compared methods share."""
@@ -362,6 +362,7 @@ class Trainer:
     schedule: Schedule = Schedule()
     device: Any = "auto"
     progress: bool = False
+    records: bool = True  # whether anyone will read what `augment` reports
 
     def __post_init__(self) -> None:
         self.device = pick_device(self.device)
@@ -371,7 +372,7 @@ class Trainer:
     def train(self, method: Method, runs: Sequence[Run]) -> Stack:
         """Train one model per run, and name any that turned NaN."""
         self.require(method, runs)
-        trainer, runs, _ = method.augment(self, runs)
+        trainer, runs, _ = method.augment(replace(self, records=False), runs)
         return warn_of_failures(method.fit(trainer, runs), method, runs)
 
     def require(self, method: Method, runs: Sequence[Run]) -> None:
