@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['compare']
 
-# %% ../../nbs/library/530_compare.ipynb #298fab66
+# %% ../../nbs/library/530_compare.ipynb #8fc2d8e6
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -21,7 +21,7 @@ from ..method.training import Method
 from ..models.estimators import choices
 from ..models.learner import Learner
 from ..models.recipes import Recipe
-from ..models.source import Source, encode
+from ..models.source import Source
 from ..tables.encoding import MismatchWarning
 from ..tables.tasks import Task
 
@@ -67,7 +67,7 @@ def _notes(source: Source, given: dict, entrants: dict, settings: dict) -> list[
             )
     return notes
 
-# %% ../../nbs/library/530_compare.ipynb #679e12de
+# %% ../../nbs/library/530_compare.ipynb #b561050c
 def compare(
     task: Task,
     methods: Sequence | Mapping[str, Any] = ("gradframe", "erm", "boosting"),
@@ -153,6 +153,7 @@ def compare(
     source = Source.of(
         part.X, part.y, part.groups, classifies, recipe.holdout, ids=part.ids
     )
+    source = source.prepared(part.X, recipe)
     scorable(task.target, source.labels.classes)
     learner = Learner(source, recipe, validation, network, fixed_columns, device)
     entrants = {
@@ -161,7 +162,7 @@ def compare(
     }
     with warnings.catch_warnings(record=True) as mismatches:
         warnings.simplefilter("always", MismatchWarning)
-        shared = (learner, encode(source.encoder, task.target.X))
+        shared = (learner, source.features(task.target.X))
 
     options: dict = {"n_jobs": n_jobs, "cache": cache, "progress": progress}
     settings = dict(

@@ -93,7 +93,7 @@ class BatchSampler:
         drawn = [stream.sample(steps * self.size) for stream in self.streams]
         return np.stack([rows.reshape(steps, self.size) for rows in drawn], axis=1)
 
-# %% ../../nbs/library/140_batches.ipynb #1587045c
+# %% ../../nbs/library/140_batches.ipynb #86868556
 RESIDENT_BYTES = 4 * 2**30
 
 
@@ -121,6 +121,12 @@ class Rows:
         """The rows numbered by `index`, which may have any shape, on `device`."""
         numbers = torch.as_tensor(index, device=self.x.device)
         return self.map(lambda values: _gather(values, numbers).to(device))
+
+    def with_labels(self, y: Tensor) -> "Rows":
+        """The same features and weights, with other labels."""
+        rows = Rows(self.x, y, self.weight)
+        rows._room = self._room
+        return rows
 
     def with_room(self) -> "Rows":
         """The same rows, in memory with space for one call of `with_copies`."""

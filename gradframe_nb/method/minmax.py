@@ -25,7 +25,7 @@ from .optimiser import Schedule
 from .stack import Stack
 from .training import ERM, FitContext, Trainer
 
-# %% ../../nbs/library/180_minmax.ipynb #b6436479
+# %% ../../nbs/library/180_minmax.ipynb #7b70816f
 @dataclass(frozen=True)
 class Plan:
     """Which fictitious rows to make.
@@ -50,6 +50,9 @@ class Plan:
         Whether γ1 is divided by the mean squared size of z.
     recency : float, default=1.0
         Each domain counts this many times as much as the next one.
+    blend : float, default=1.0
+        The share of an estimator's ensemble that trains by this plan. The rest is
+        plain ERM, which limits the loss if a trend turns back.
 
     Examples
     --------
@@ -66,6 +69,7 @@ class Plan:
     weight: float = 1.0
     relative: bool = False
     recency: float = 1.0
+    blend: float = 1.0
 
     def __post_init__(self) -> None:
         if self.gamma is not None and (
@@ -82,10 +86,11 @@ class Plan:
             self.rounds >= 1
             and 0 < self.share <= 1
             and 0 < self.recency <= 1
+            and 0 < self.blend <= 1
             and self.weight > 0
         ):
             raise ValueError(
-                "rounds must be at least 1, share and recency in (0, 1], and weight positive."
+                "rounds must be at least 1, share, recency and blend in (0, 1], and weight positive."
             )
 
     def __str__(self) -> str:
@@ -229,7 +234,7 @@ def _term_sums(trainer: Trainer, block: _Block, batch: AscentBatch) -> Tensor:
     heights = torch.stack([priced(terms, batch.gamma) for terms in both])
     return torch.cat([both, heights[..., None]], dim=2).mean(1) * len(block.origin)
 
-# %% ../../nbs/library/180_minmax.ipynb #30704554
+# %% ../../nbs/library/180_minmax.ipynb #816aea2b
 def _with_copies(split: Split, blocks: list[_Block]) -> Split:
     train = [
         np.concatenate([rows, *(b.copies for b in blocks if b.domain == k)])
@@ -238,12 +243,24 @@ def _with_copies(split: Split, blocks: list[_Block]) -> Split:
     return replace(split, train=tuple(train))
 
 
+def _projected(table: Rows, block: _Block, batch: AscentBatch, project: Any) -> Tensor:
+    """Give a block's copies possible values, and return how far they then are."""
+    distances = []
+    for moved, origin in zip(
+        batch.x.split(4096), torch.as_tensor(block.origin).split(4096)
+    ):
+        real = table.x[origin.to(moved.device)]
+        project(moved, real)
+        distances.append((moved - real).norm(dim=1))
+    return torch.cat(distances)
+
+
 def _min_max(
     trainer: Trainer,
     run: Run,
     blocks: list[_Block],
     models: _Models,
-    movable: Tensor | None,
+    method: "GRADFrame",
 ) -> FictitiousRows | None:
     origin = np.concatenate([block.origin for block in blocks])
     surrogate = []
@@ -251,7 +268,12 @@ def _min_max(
         batches = [
             _ascent_batch(trainer, block, models, run.setting) for block in blocks
         ]
-        distances = ascend_together(batches, run.setting.ascent, movable)
+        distances = ascend_together(batches, run.setting.ascent, method.movable)
+        if method.project:
+            pairs = zip(blocks, batches)
+            distances = torch.cat(
+                [_projected(trainer.rows, *one, method.project) for one in pairs]
+            )
         if not trainer.records and run.setting.rounds == 1:
             return None
         sums = [
@@ -283,7 +305,19 @@ def _min_max(
         surrogate,
     )
 
-# %% ../../nbs/library/180_minmax.ipynb #2f31f23b
+# %% ../../nbs/library/180_minmax.ipynb #a637dd4d
+def _what_it_makes(run: Run) -> tuple:
+    """Runs that agree in this, and in their family, get the same fictitious rows."""
+    plan = run.setting
+    made = (
+        str(replace(plan, recency=1, blend=1)),
+        plan.gamma and tuple(plan.gamma),
+        plan.ascent,
+    )
+    rows = (part.tobytes() for part in (*run.split.train, *run.split.valid))
+    return (*made, *rows, run.seed if run.family is None else None)
+
+
 def _as_erm(run: Run, split: Split) -> Run:
     plan, count = run.setting, len(split.train)
     if plan.toward == "latest" and len(split.valid[-1]):
@@ -307,9 +341,10 @@ _ORDERED_PLANS = (
 )
 _UNORDERED_PLANS = (
     Plan(None),
-    Plan((20, 0.05)),
     Plan((1, 10), ascent=Ascent(radius=2)),
 )
+# However clear a past trend is, it may turn back, so plain ERM keeps a share.
+_MOST_BLEND = 0.58
 
 
 @dataclass(frozen=True)
@@ -323,6 +358,7 @@ class GRADFrame(ERM):
     movable: Tensor | None = None
     domain_network: Network | None = None
     domain_schedule: Schedule | None = None
+    project: Any = None
     needs_table = True
     # From the paper's two prices, at which rows hardly move, to almost free moves.
     grid = (
@@ -341,15 +377,20 @@ class GRADFrame(ERM):
         return (setting or self.plan) != Plan(None)
 
     def adapted(self, context: FitContext) -> "GRADFrame":
-        movable = context.movable if self.movable is None else self.movable
-        if self.domain_network or not context.domain_network:
-            return replace(self, movable=movable)
-        return replace(
-            self,
-            movable=movable,
-            domain_network=context.domain_network,
-            domain_schedule=context.domain_schedule,
-        )
+        given = {
+            "movable": context.movable if self.movable is None else self.movable,
+            "project": self.project or context.project,
+        }
+        if context.domain_network and not self.domain_network:
+            given["domain_network"] = context.domain_network
+            given["domain_schedule"] = context.domain_schedule
+        return replace(self, **given)
+
+    def mixture(self, setting: Any) -> list[tuple[Any, float]]:
+        plan = setting or self.plan
+        return [(plan, plan.blend), (Plan(None), 1 - plan.blend)][
+            : 1 + (plan.blend < 1)
+        ]
 
     def candidates(self, context: FitContext = FitContext(), grid: Any = None) -> list:
         if grid is None and context.cautious:
@@ -362,17 +403,20 @@ class GRADFrame(ERM):
         return plans
 
     def choose(self, search: Any, context: FitContext) -> Plan:
-        moves = any(plan.gamma is not None for plan in search.candidates)
-        return search.cautious() if context.cautious and moves else search.best()
+        if not context.cautious:
+            return search.best()
+        plan = search.cautious()
+        if plan == search.candidates[0] or search.candidates[0] != Plan(None):
+            return plan
+        return replace(
+            plan, blend=max(round(_MOST_BLEND * search.evidence(plan), 2), 0.01)
+        )
 
     def augment(
         self, trainer: Trainer, runs: Sequence[Run]
     ) -> tuple[Trainer, Sequence[Run], list]:
         runs = [replace(run, setting=run.setting or self.plan) for run in runs]
-        families = [
-            ("run", m) if run.family is None else ("family", run.family)
-            for m, run in enumerate(runs)
-        ]
+        families = [(run.family, *_what_it_makes(run)) for run in runs]
         makers = {
             family: runs[families.index(family)]
             for family, run in zip(families, runs)
@@ -419,7 +463,7 @@ class GRADFrame(ERM):
         return small.rows, [
             (
                 _with_copies(run.split, its),
-                _min_max(small, run, its, its_models, self.movable),
+                _min_max(small, run, its, its_models, self),
             )
             for run, its, its_models in zip(runs, blocks, models)
         ]

@@ -25,7 +25,7 @@ from .optimiser import Schedule, average_weights, end_epoch
 from .stack import Checkpoint, EarlyStopping, Stack
 from .step import Step
 
-# %% ../../nbs/library/150_training.ipynb #15e48793
+# %% ../../nbs/library/150_training.ipynb #e4e2f647
 @dataclass(frozen=True)
 class FitContext:
     """What an estimator tells a method before tuning or fitting it."""
@@ -299,6 +299,21 @@ class Method:
                     f"of lists whose keys are its dataclass fields: {', '.join(vars(self))}."
                 )
         return found
+
+    def mixture(self, setting: Any) -> list[tuple[Any, float]]:
+        """The settings among which an ensemble's members are divided.
+
+        Parameters
+        ----------
+        setting : object
+            The chosen setting, or None for the method's own.
+
+        Returns
+        -------
+        list of (object, float)
+            Each setting, and its share of the average.
+        """
+        return [(setting, 1.0)]
 
     def choose(self, search: Any, context: FitContext) -> Any:
         """The rule for choosing a candidate. By default, the best mean score wins.

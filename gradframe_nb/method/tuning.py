@@ -22,7 +22,7 @@ from .jobs import run_jobs
 from .losses import Loss, validation_score
 from .training import Method, Trainer, configured
 
-# %% ../../nbs/library/195_tuning.ipynb #4888900a
+# %% ../../nbs/library/195_tuning.ipynb #2d17933c
 _MAX_FOLDS = 5
 
 
@@ -46,7 +46,7 @@ def _at_least_two(split: Split) -> Split:
     )
 
 
-def make_folds(split: Split, scheme: str) -> list[Fold]:
+def make_folds(split: Split, scheme: str, most: int = _MAX_FOLDS) -> list[Fold]:
     """The folds of "leave-one-out", "forward" or "pooled" validation."""
     count = len(split.train)
     if scheme not in ("leave-one-out", "forward", "pooled"):
@@ -67,13 +67,10 @@ def make_folds(split: Split, scheme: str) -> list[Fold]:
             test.append(rows[out])
         return [Fold(replace(split, train=tuple(inner)), np.concatenate(test), ())]
     if scheme == "forward":
-        parts = [(list(range(k)), [k]) for k in range(min(2, count - 1), count)][
-            -_MAX_FOLDS:
-        ]
+        parts = [(list(range(k)), [k]) for k in range(min(2, count - 1), count)][-most:]
     else:
         outs = [
-            out.tolist()
-            for out in np.array_split(np.arange(count), min(count, _MAX_FOLDS))
+            out.tolist() for out in np.array_split(np.arange(count), min(count, most))
         ]
         parts = [([k for k in range(count) if k not in out], out) for out in outs]
     return [
@@ -85,7 +82,7 @@ def make_folds(split: Split, scheme: str) -> list[Fold]:
         for kept, out in parts
     ]
 
-# %% ../../nbs/library/195_tuning.ipynb #eace189b
+# %% ../../nbs/library/195_tuning.ipynb #0fbbd7b6
 _SLICES, _CLEAR_GAIN, _SMALL_GAIN = 5, 0.01, 0.005
 
 
@@ -125,16 +122,23 @@ class Search:
         """The candidate with the highest mean score, as in the paper."""
         return self.candidates[int(np.argmax(self.table()["mean"].fillna(-np.inf)))]
 
-    def _beats(self, challenger: int, holder: int, margin: float) -> bool:
+    def _gains(self, challenger: int, holder: int) -> tuple[pd.DataFrame, float]:
+        """The gain on each fold and slice, and two standard errors of one fold's."""
         with np.errstate(invalid="ignore"):
-            gains = (
-                pd.DataFrame(self.scores[challenger] - self.scores[holder])
-                .dropna(subset=0)
-                .clip(-1e6, 1e6)
-            )
-        luck = 2 * np.sqrt(
-            gains.iloc[:, 1:].var(axis=1).mean() / _SLICES
-        )  # two standard errors of one fold
+            gains = pd.DataFrame(self.scores[challenger] - self.scores[holder])
+        gains = gains.dropna(subset=0).clip(-1e6, 1e6)
+        return gains, 2 * np.sqrt(gains.iloc[:, 1:].var(axis=1).mean() / _SLICES)
+
+    def evidence(self, candidate: Any) -> float:
+        """The share of a candidate's mean gain over the first that isn't noise."""
+        gains, luck = self._gains(list(self.candidates).index(candidate), 0)
+        signal = max(gains[0].mean(), 0) ** 2
+        return float(
+            np.nan_to_num(signal / (signal + luck**2 / max(len(gains), 1) + 1e-12))
+        )
+
+    def _beats(self, challenger: int, holder: int, margin: float) -> bool:
+        gains, luck = self._gains(challenger, holder)
         never_loses = (gains[0] > -max(luck, _SMALL_GAIN)).all()
         return bool(
             never_loses

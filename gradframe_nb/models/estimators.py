@@ -6,7 +6,7 @@
 __all__ = ['choices', 'Tuned', 'GRADFrameSettings', 'GRADFrameClassifier', 'GRADFrameRegressor', 'DGClassifier', 'DGRegressor',
            'estimator_for', 'load_model']
 
-# %% ../../nbs/library/480_estimators.ipynb #530fe931
+# %% ../../nbs/library/480_estimators.ipynb #3d583ea1
 import logging
 import warnings
 from dataclasses import KW_ONLY, dataclass, replace
@@ -27,13 +27,14 @@ from ..method.training import Method, configured
 from .learner import Learner
 from .members import resolve
 from .profile import Profile
+from .ranges import side_by_side
 from .reasons import top_reasons
 from .recipes import Recipe
 from .saving import read_archive, storable, write_archive
 from .source import Source, encode
 from ..tables.encoding import Labels, as_frame
 
-# %% ../../nbs/library/480_estimators.ipynb #50396ba8
+# %% ../../nbs/library/480_estimators.ipynb #648f8d25
 _SETTINGS = """
     recipe : {"default", "paper"} or Recipe, default="default"
         The ensemble's members and their training.
@@ -63,6 +64,8 @@ _LEARNED = """
         Each candidate's AUROC or R² on each fold, if there was a search.
     domains_ : list of str
         The names of the source domains.
+    shares_ : dict
+        The shares of the networks, the linear model and the trees in a fitted model.
     ordered_ : bool or None
         Whether `groups` was read in order of time, or None if there was none.
     n_features_in_ : int
@@ -105,6 +108,8 @@ def choices(learner: Learner, given: Any, grid: Any = None) -> tuple[Method, lis
 @dataclass(repr=False, eq=False, kw_only=True)
 class Tuned(BaseEstimator):
     """The settings and the first steps of every estimator, and of the sampler."""
+
+    _targets, _decided = None, ""  # models from release 0.2 have neither
 
     recipe: str | Recipe = "default"
     validation: str = "auto"
@@ -151,7 +156,7 @@ class Tuned(BaseEstimator):
         self.domains_ = source.domains.names
         self.ordered_ = source.domains.ordered if source.has_groups else None
         self._encoder = source.encoder
-        self._labels = source.labels
+        self._labels, self._targets = source.labels, source.targets
         self.n_features_in_ = (
             source.rows.x.shape[1]
             if source.encoder is None
@@ -166,9 +171,9 @@ class Tuned(BaseEstimator):
         if not hasattr(self, "ordered_"):  # a model from release 0.2
             return ""
         if self.ordered_ is None:
-            return " There were no groups."
+            return f" There were no groups.{self._decided}"
         how = "in order of time" if self.ordered_ else "as unordered groups"
-        return f" The {len(self.domains_)} domains were read {how}."
+        return f" The {len(self.domains_)} domains were read {how}.{self._decided}"
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -224,10 +229,10 @@ class _Model(Tuned):
                 if sample_weight is None
                 else by_class * np.asarray(sample_weight)
             )
-        seed, holdout = self._seed(), Recipe.named(self.recipe).holdout
+        seed, recipe = self._seed(), Recipe.named(self.recipe)
         source = Source.of(
-            X, y, groups, is_classifier(self), holdout, seed, sample_weight, ids
-        )
+            X, y, groups, is_classifier(self), recipe.holdout, seed, sample_weight, ids
+        ).prepared(X, recipe)
         self._fit(source, seed, X)
         if source.encoder is not None:
             self._profile = Profile.of(self, X, y, np.concatenate(source.split.valid))
@@ -276,6 +281,8 @@ class _Model(Tuned):
                 stacklevel=2,
             )
         self._ensemble = ensemble.on_cpu()
+        self.shares_ = learner.design.shares if method.trains_network else {}
+        self._decided = learner.describe() if method.trains_network else ""
         if is_classifier(self):
             self.classes_ = self._labels.classes
         self._record(learner, method, setting, made, X)
@@ -293,7 +300,9 @@ class _Model(Tuned):
             batches = (b[0] if isinstance(b, list | tuple) else b for b in X)
             return np.concatenate([self._predictions(x) for x in batches])
         return self._labels.predictions(
-            self._ensemble.outputs(encode(self._encoder, X, type(self).__name__))
+            self._ensemble.outputs(
+                encode(self._encoder, X, type(self).__name__, self._targets)
+            )
         )
 
     def explain(self, X: Any, top: int = 3) -> pd.DataFrame:
@@ -339,13 +348,15 @@ class _Model(Tuned):
         learned = {
             name: value
             for name, value in vars(self).items()
-            if name.endswith("_") and name != "fictitious_"
+            if name.endswith("_") and name not in ("fictitious_", "changes_")
         }
         parts = {
             "encoder": self._encoder,
             "labels": self._labels,
             "ensemble": self._ensemble,
             "profile": self._profile,
+            "targets": self._targets,
+            "decided": self._decided,
         }
         kind = next(tag for tag, base in _SAVED.items() if isinstance(self, base))
         write_archive(
@@ -402,7 +413,7 @@ class _Regressor(RegressorMixin, _Model):
         """
         return self._predictions(X)
 
-# %% ../../nbs/library/480_estimators.ipynb #8e76a3d4
+# %% ../../nbs/library/480_estimators.ipynb #6dd3d71d
 _GRADFRAME_SETTINGS = """
 
     Parameters
@@ -426,6 +437,9 @@ _GRADFRAME_LEARNED = f"""{_LEARNED}
     fictitious_ : DataFrame or None
         Up to 10,000 fictitious rows in the table's units, each indexed like the row
         that it came from.
+    changes_ : DataFrame or None
+        Those rows beside their real ones, column by column: the share that moved,
+        and the mean, standard deviation, least and greatest value of each.
     moves_ : DataFrame or None
         Statistics of the distance moved, in standard deviations.
     terms_ : DataFrame or None
@@ -498,6 +512,7 @@ class GRADFrameSettings(Tuned):
         self.plan_ = plan
         self.gamma_ = plan.gamma
         self.fictitious_ = None
+        self.changes_ = None
         self.moves_ = None
         self.terms_ = None
         if made is None:
@@ -508,9 +523,13 @@ class GRADFrameSettings(Tuned):
         origin = made.origin[kept]
         moved = made.x[torch.as_tensor(kept)].cpu()
         if source.encoder is not None:
-            self.fictitious_ = source.encoder.shifted(
-                as_frame(X).iloc[origin], moved - source.rows.x[origin].cpu()
+            real, count = as_frame(X).iloc[origin], len(source.encoder.owners)
+            move = (moved - source.rows.x[origin].cpu())[:, :count]
+            rows = source.encoder.shifted(real, move)
+            self.fictitious_ = (
+                source.ranges.tidied(rows, real) if source.ranges else rows
             )
+            self.changes_ = side_by_side(source.encoder, real, self.fictitious_)
         return origin
 
     def summary(self) -> str:
@@ -530,7 +549,7 @@ class GRADFrameSettings(Tuned):
             recent = (
                 ""
                 if self.plan_.recency == 1
-                else f" Recent rows count more: each domain {self.plan_.recency:g} times the next."
+                else f" Recent rows count more: each domain {self.plan_.recency:g} times the next, in {self.plan_.blend:.0%} of the ensemble."
             )
             return f"GRADFrame used no fictitious rows, so this model is ERM.{reason}{recent}{self._domains_summary()}"
         count, median = self.moves_.loc[["count", "50%"], "distance"]
@@ -564,7 +583,7 @@ class GRADFrameRegressor(_GRADFrameModel, _Regressor):
         + _example("GRADFrameRegressor", "(20, 0.05)", "2 * X[:, 0]", _SCORES_WELL)
     )
 
-# %% ../../nbs/library/480_estimators.ipynb #f880f59b
+# %% ../../nbs/library/480_estimators.ipynb #4670fe75
 _METHOD_SETTINGS = """
 
     Parameters
@@ -693,5 +712,5 @@ def load_model(path: str | Path, network: Any = None) -> Any:
     model.network = model.network and network
     vars(model).update(saved.pop("learned"), **{f"_{k}": v for k, v in saved.items()})
     if hasattr(model, "plan_"):
-        model.fictitious_ = None
+        model.fictitious_ = model.changes_ = None
     return model

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Ensemble', 'FittedEstimators', 'Estimator', 'resolve']
 
-# %% ../../nbs/library/430_members.ipynb #f8667e8a
+# %% ../../nbs/library/430_members.ipynb #df2fc98d
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -27,19 +27,24 @@ from torch import Tensor
 
 from ..baselines.methods import METHODS, get_method
 from ..method.batches import Run
+from ..method.losses import POISSON
 from ..method.messages import suggestion
 from ..method.minmax import GRADFrame, Plan
 from ..method.training import FitContext, Method, Trainer
+from .forest import Forest, Trees
 from .source import Source
 from ..tables.encoding import Labels
 
-# %% ../../nbs/library/430_members.ipynb #d4ca3520
+# %% ../../nbs/library/430_members.ipynb #ec17b5da
 @dataclass
 class Ensemble:
     """Members, each a stack of models, and each member's share of the average."""
 
     stacks: list[Any]
     shares: list[float]
+    shift: float = 0.0  # added to the average
+    link: tuple[float, float] | None = None  # outputs are a + b × exp(average)
+    floor: float | None = None  # the least output
 
     @property
     def failed(self) -> bool:
@@ -48,12 +53,19 @@ class Ensemble:
     def on_cpu(self) -> "Ensemble":
         return replace(self, stacks=[stack.on_cpu() for stack in self.stacks])
 
-    def outputs(self, x: Tensor) -> Tensor:
+    def average(self, x: Tensor) -> Tensor:
         parts = [stack.outputs(x).mean(0) for stack in self.stacks]
         shared = zip(self.shares, parts)
         return torch.stack([share * part.to(parts[0]) for share, part in shared]).sum(0)
 
-# %% ../../nbs/library/430_members.ipynb #e538ead9
+    def outputs(self, x: Tensor) -> Tensor:
+        """Logits, or standardised numbers, `[rows, C]`."""
+        outputs = self.average(x) + self.shift
+        if self.link:
+            outputs = self.link[0] + self.link[1] * POISSON.predict(outputs.double())
+        return outputs if self.floor is None else outputs.double().clamp(min=self.floor)
+
+# %% ../../nbs/library/430_members.ipynb #653f61c9
 @dataclass
 class FittedEstimators:
     """Fitted scikit-learn estimators, with the interface of a stack."""
@@ -61,6 +73,7 @@ class FittedEstimators:
     models: list[Any]
     labels: Labels
     least: float  # the smallest probability
+    log: bool = False  # whether a regressor's outputs are logarithms
 
     def __getitem__(self, models: Sequence[int]) -> "FittedEstimators":
         return replace(self, models=[self.models[m] for m in models])
@@ -70,12 +83,28 @@ class FittedEstimators:
         return np.zeros(len(self.models), bool)
 
     def on_cpu(self) -> Any:
-        return self
+        """Plain boosting becomes arrays, which can be saved."""
+        model, labels = self.models[0], self.labels
+        plain = (
+            type(model)
+            in (HistGradientBoostingClassifier, HistGradientBoostingRegressor)
+            and model.loss in ("log_loss", "squared_error")
+            and model.is_categorical_ is None
+            and (model.max_leaf_nodes or 256) < 256
+        )
+        if not plain or self.log or len(self.models) > 1:
+            return self
+        count = 1 if labels.loss.kind != "multiclass" else len(labels.classes)  # type: ignore[arg-type]
+        forest = Forest.of([model], count)
+        forest.values /= labels.scale
+        forest.baseline = (forest.baseline - labels.mean) / labels.scale
+        return Trees(forest)
 
     def _outputs(self, model: Any, x: np.ndarray) -> np.ndarray:
         labels = self.labels
         if labels.classes is None:
-            return (model.predict(x).reshape(-1, 1) - labels.mean) / labels.scale
+            outputs = (model.predict(x).reshape(-1, 1) - labels.mean) / labels.scale
+            return np.log(outputs.clip(0.01)) if self.log else outputs
         chances = np.zeros((len(x), len(labels.classes)))
         if hasattr(model, "predict_proba"):
             chances[:, model.classes_] = model.predict_proba(x)
@@ -157,9 +186,11 @@ class Estimator(Method):
 
     def fit(self, trainer: Trainer, runs: Sequence[Run]) -> Any:
         models = [self._fit(trainer, run) for run in runs]
-        return FittedEstimators(models, self.labels, self.least)
+        return FittedEstimators(
+            models, self.labels, self.least, trainer.loss == POISSON
+        )
 
-# %% ../../nbs/library/430_members.ipynb #d6220cfa
+# %% ../../nbs/library/430_members.ipynb #976b91f3
 _BOOSTING = [
     {},
     {"max_depth": 3, "max_iter": 200},
@@ -188,7 +219,10 @@ def resolve(given: Any, source: Source) -> tuple[Method, Any]:
         boosting = HistGradientBoostingRegressor()
     recent = [Plan(None, recency=recency) for recency in (1, 0.6, 0.3, 0.1, 0.03)]
     rivals = {
-        "boosting": (boosting, _BOOSTING),
+        "boosting": (
+            boosting,
+            _BOOSTING if source.rows.x.shape[1] <= 500 else [{"max_bins": 15}],
+        ),
         "linear": linear,
         "erm-recent": (GRADFrame(), recent),
     }

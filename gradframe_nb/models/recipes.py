@@ -14,14 +14,14 @@ import numpy as np
 
 from ..method.optimiser import Schedule
 
-# %% ../../nbs/library/410_recipes.ipynb #3bf0b0f0
+# %% ../../nbs/library/410_recipes.ipynb #4445d813
 @dataclass(frozen=True)
 class Recipe:
     """The ensemble's members and their training, whatever the method.
 
     Parameters
     ----------
-    hidden : tuple of int, default=(128, 32)
+    hidden : tuple of int, default=(64, 32)
         The sizes of each network's hidden layers.
     z_layer : int, default=3
         Which hidden layer is the representation z, or the last if there are fewer.
@@ -30,10 +30,10 @@ class Recipe:
     bins : int, default=10
         The most bins in each number's piecewise-linear encoding, or 0 for no such
         encoding. Wide tables get fewer.
-    members : int, default=4
+    members : int, default=3
         How many networks are averaged.
     linear : float, default=0.5
-        The linear model's share beside the networks, or 0 for no linear model.
+        The linear model's default share beside the networks, or 0 for none.
     mixup : float, default=0.3
         The share of rows that are blended with another when the linear model trains.
     sparsity : float, default=0.07
@@ -48,7 +48,8 @@ class Recipe:
         The rows in one step.
     epochs : int, default=None
         The most passes over the rows, each of 40 to 1,000 steps. None allows 12, or
-        in the final fit 1,600 steps if that is more.
+        8,000 steps if that is less, and in the final fit at least 1,600 steps. A
+        number also limits the trees, to 30 iterations for each pass.
     patience : int, default=3
         How many passes may fail to improve the held-out loss.
     holdout : float, default=0.1
@@ -61,6 +62,21 @@ class Recipe:
     estimators : list, default=()
         More members: scikit-learn estimators, or pairs `(estimator, share)`. They
         train on the encoded real and fictitious rows. One alone gets a third.
+    trees : int, default=3
+        How many boosted models are bagged, or 0 for no trees. Their default share is
+        40%. A label with over 20 classes gets none.
+    weigh : bool, default=True
+        Whether held-out domains set the members' shares and the trees' length.
+    target_encoding : bool, default=True
+        Whether a text column with many values gets its cross-fitted mean label.
+    log_link : bool, default=True
+        Whether a label that is never negative is never predicted negative, and is
+        fitted on a log scale, by Poisson's loss, if its skewness is above 1.
+    time : bool, default=True
+        Whether forward validation may follow the label's level over three or more
+        periods, and may give the trees the period as an input.
+    possible_rows : bool, default=True
+        Whether fictitious rows keep each column's range, and its whole numbers.
 
     Examples
     --------
@@ -71,11 +87,11 @@ class Recipe:
     100
     """
 
-    hidden: tuple[int, ...] = (128, 32)
+    hidden: tuple[int, ...] = (64, 32)
     z_layer: int = 3
     dropout: float = 0.1
     bins: int = 10
-    members: int = 4
+    members: int = 3
     linear: float = 0.5
     mixup: float = 0.3
     sparsity: float = 0.07
@@ -89,6 +105,12 @@ class Recipe:
     move_categories: bool = False
     cautious: bool = True
     estimators: Sequence[Any] = ()
+    trees: int = 3
+    weigh: bool = True
+    target_encoding: bool = True
+    log_link: bool = True
+    time: bool = True
+    possible_rows: bool = True
 
     def __post_init__(self) -> None:
         counts = [
@@ -115,6 +137,8 @@ class Recipe:
             raise ValueError(
                 "A recipe's dropout, linear, mixup, averaging and holdout must be at least 0 and below 1."
             )
+        if self.trees < 0:
+            raise ValueError("A recipe's trees must be at least 0.")
         shares = [share for _, share in self._estimators()]
         if min(shares, default=1) <= 0 or sum(shares) >= 1:
             raise ValueError(
@@ -161,7 +185,11 @@ class Recipe:
             "linear": 0.0,
             "sparsity": 0.0,
             "averaging": 0.0,
+            "trees": 0,
         }
+        plain |= dict.fromkeys(
+            ["weigh", "target_encoding", "log_link", "time", "possible_rows"], False
+        )
         paper = Recipe(
             (64, 32, 16, 8),
             learning_rate=1e-3,
@@ -187,7 +215,7 @@ class Recipe:
         Schedule
         """
         steps = int(np.clip(rows // self.batch_size, 40, 1000))
-        epochs = self.epochs or max(12, 1600 // steps * final)
+        epochs = self.epochs or max(min(12, 8000 // steps), 1600 // steps * final)
         shared = (
             "batch_size",
             "learning_rate",

@@ -27,7 +27,7 @@ from .source import Source
 from ..tables.encoding import Labels, as_frame
 from ..tables.tasks import label_kind
 
-# %% ../../nbs/library/490_sampler.ipynb #26954f3c
+# %% ../../nbs/library/490_sampler.ipynb #239efd32
 @dataclass(repr=False, eq=False)
 class GRADFrameSampler(GRADFrameSettings):
     __doc__ = f"""Adds fictitious rows to a table, for any other model to train on.
@@ -77,10 +77,13 @@ class GRADFrameSampler(GRADFrameSettings):
             The table and its labels, each followed by the fictitious rows.
         """
         labels = pd.Series(Labels.column(y), name=getattr(y, "name", None))
-        seed, holdout = self._seed(), Recipe.named(self.recipe).holdout
+        seed, recipe = self._seed(), Recipe.named(self.recipe)
         classifies = label_kind(labels, self.kind) == "classification"
-        source = Source.of(as_frame(X), labels, groups, classifies, holdout, seed)
+        source = Source.of(
+            as_frame(X), labels, groups, classifies, recipe.holdout, seed
+        ).prepared(X, recipe)
         learner, method, plan = self._tune(source, seed)
+        plan = replace(plan, blend=1.0)  # the rows are all that it returns
         run = Run(source.split, seed, plan)
         _, _, (made,) = learner.adapted(method, len(labels)).augment(
             learner.trainer(), [run]

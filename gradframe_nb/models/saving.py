@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['storable', 'write_atomically', 'write_archive', 'read_archive']
 
-# %% ../../nbs/library/470_saving.ipynb #c4dd82e2
+# %% ../../nbs/library/470_saving.ipynb #2b144b5d
 import hashlib
 import json
 import os
@@ -29,13 +29,15 @@ from ..method.modules import ModuleNetwork
 from ..method.networks import MLP, PiecewiseLinear
 from ..method.optimiser import Schedule
 from ..method.stack import Stack
+from .forest import Forest, TreeInputs, Trees
 from .members import Ensemble
 from .profile import Profile
 from .recipes import Recipe
+from .targets import TargetEncoder
 from ..tables.encoding import Encoder, Labels
 from ..tables.summaries import Summary
 
-# %% ../../nbs/library/470_saving.ipynb #7e0d63c2
+# %% ../../nbs/library/470_saving.ipynb #a438d3e2
 _FORMAT = 2
 _CLASSES: dict[str, type] = {
     "ascent": Ascent,
@@ -48,6 +50,10 @@ _CLASSES: dict[str, type] = {
     "labels": Labels,
     "ensemble": Ensemble,
     "recipe": Recipe,
+    "forest": Forest,
+    "tree-inputs": TreeInputs,
+    "trees": Trees,
+    "target-encoder": TargetEncoder,
     "profile": Profile,
     "summary": Summary,
     **{name: type(method) for name, method in METHODS.items()},

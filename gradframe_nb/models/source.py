@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['encode', 'Source']
 
-# %% ../../nbs/library/420_source.ipynb #aa86812b
+# %% ../../nbs/library/420_source.ipynb #033fe625
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,10 +17,13 @@ from torch import Tensor
 from ..method.batches import Rows
 from ..method.domains import Domains, Split, check_domains
 from ..method.loaders import Loaders
+from .ranges import Ranges
+from .recipes import Recipe
+from .targets import TargetEncoder
 from ..tables.encoding import Encoder, Labels, as_frame, find_column
 from ..tables.periods import read_groups
 
-# %% ../../nbs/library/420_source.ipynb #8ec5d0c8
+# %% ../../nbs/library/420_source.ipynb #eddd36ef
 def _row_weights(weights: Any) -> Tensor | None:
     if weights is None:
         return None
@@ -34,11 +37,17 @@ def _row_weights(weights: Any) -> Tensor | None:
     return torch.tensor(values / values.mean(), dtype=torch.float32)
 
 
-def encode(encoder: Encoder | None, X: Any, reader: str = "the model") -> Tensor:
+def encode(
+    encoder: Encoder | None,
+    X: Any,
+    reader: str = "the model",
+    targets: TargetEncoder | None = None,
+) -> Tensor:
     """The features of `X`, which is taken as it is when there is no encoder."""
     if encoder is None:
         return torch.as_tensor(X, dtype=torch.float32)
-    return encoder.transform(X, reader)
+    x = encoder.transform(X, reader)
+    return x if targets is None else torch.cat([x, targets.transform(encoder, X)], 1)
 
 
 def _by_name(loaders: Any) -> dict[str, Any]:
@@ -60,7 +69,7 @@ def _labels_of(name: str, loader: Any) -> np.ndarray:
         raise ValueError(f"Loader {name!r} must yield rows, each with one label.")
     return np.concatenate(parts)[:, 0]
 
-# %% ../../nbs/library/420_source.ipynb #71886cd2
+# %% ../../nbs/library/420_source.ipynb #08a7742a
 @dataclass
 class Source:
     """Encoded source rows. Images and data loaders have no `encoder`."""
@@ -71,6 +80,8 @@ class Source:
     encoder: Encoder | None
     labels: Labels
     has_groups: bool = True
+    targets: TargetEncoder | None = None  # its features follow the encoder's
+    ranges: Ranges | None = None
 
     @classmethod
     def of(
@@ -131,6 +142,23 @@ class Source:
         split = Split(tuple(numbers[:, None]), tuple(held_out))
         return cls(rows, Domains(numbers, list(train), False), split, None, labels)
 
+    def prepared(self, X: Any, recipe: Recipe) -> "Source":
+        """This source, with what the recipe asks to learn from its table `X`."""
+        source, rows = replace(self), self.rows
+        if self.encoder and recipe.possible_rows:
+            source.ranges = Ranges.of(self.encoder, X, np.concatenate(self.split.train))
+        if self.encoder and recipe.target_encoding:
+            source.targets, more = TargetEncoder.fit_transform(
+                self.encoder, X, rows.y, self.split
+            )
+            if source.targets:
+                source.rows = Rows(torch.cat([rows.x, more], 1), rows.y, rows.weight)
+        return source
+
+    def features(self, X: Any) -> Tensor:
+        """The features of later rows."""
+        return encode(self.encoder, X, targets=self.targets)
+
     @property
     def size(self) -> int:
         return sum(self.rows.sizes([*self.split.train, *self.split.valid]))
@@ -140,7 +168,10 @@ class Source:
         names = [columns] if isinstance(columns, str) else list(columns)
         if self.encoder is None:
             raise ValueError("Only a table has columns to hold fixed.")
-        known = self.encoder.columns
+        known, owners = self.encoder.columns, self.encoder.owners
+        owners = np.r_[
+            owners if len(owners) else -1, self.targets.owners if self.targets else []
+        ]
         return np.isin(
-            self.encoder.owners, [known.index(find_column(n, known)) for n in names]
+            owners, [known.index(find_column(name, known)) for name in names]
         )
