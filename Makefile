@@ -8,7 +8,7 @@ SIDE_BY_SIDE := OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
 .PHONY: demo test docs results bench gpu notebooks sync check-site check-install
 
-demo: .venv/ready
+demo: .venv/demo-ready
 	$(BIN)/gradframe demo
 
 test: .venv/ready
@@ -18,11 +18,12 @@ test: .venv/ready
 	$(BIN)/mypy
 	$(SIDE_BY_SIDE) $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m "not site and not install"
 
-docs:
-	quarto render nbs
+docs: .venv/ready
+	$(BIN)/python -m tools.website
 
 # Rewrites nbs/results. An interrupted run resumes. Choose with, for example, STUDIES="contest" JOBS=4.
 results: .venv/ready
+	$(BIN)/pip install -q -c constraints.txt -e ".[benchmark]"
 	$(BIN)/python -m gradframe_nb.studies.results $(STUDIES) --jobs $(or $(JOBS),-1)
 
 bench: .venv/ready
@@ -42,11 +43,18 @@ notebooks: sync
 sync: .venv/ready
 	$(BIN)/python tools/sync.py
 
-check-site: .venv/ready docs
-	$(BIN)/pytest -m site
+# These two read the site that `make docs` built.
+check-site: .venv/ready
+	$(BIN)/pytest -m site -n 2
 
 check-install: .venv/ready
 	$(SIDE_BY_SIDE) $(BIN)/pytest -m install
+
+# The demo needs the library and the public data, and none of the developers' tools.
+.venv/demo-ready: settings.ini constraints.txt
+	python3 -m venv .venv
+	$(BIN)/pip install -q -c constraints.txt -e ".[demo]"
+	touch $@
 
 .venv/ready: settings.ini constraints.txt
 	python3 -m venv .venv

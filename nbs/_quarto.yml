@@ -1,1 +1,54 @@
-../_quarto.yml
+project:
+  type: website
+  render: ["**/*.ipynb", "**/*.qmd"]
+  resources: [assets/katex]
+
+website:
+  title: gradframe_nb
+  page-navigation: true
+  search: true
+  navbar:
+    pinned: true
+    left:
+      - { text: Lessons, href: 01_next_year.ipynb }
+      - { text: Quickstart, href: reference/quickstart.ipynb }
+      - { text: Claims, href: studies/00_claims.ipynb }
+      - { text: API, href: reference/api.ipynb }
+  sidebar:
+    style: docked
+    collapse-level: 1
+    contents:
+      - { text: Home, href: index.ipynb }
+      - reference/running.ipynb
+      - { section: Lessons, contents: [{ auto: "[01]*.ipynb" }] }
+      - section: Using the library
+        contents:
+          - reference/quickstart.ipynb
+          - reference/guide.ipynb
+          - reference/limits.ipynb
+          - reference/extending.ipynb
+      - { section: API, href: reference/api.ipynb, contents: [{ auto: "api/*.qmd" }] }
+      - { section: Studies, contents: [{ auto: "studies/*.ipynb" }] }
+      - section: Reference
+        contents:
+          - reference/lecturers.ipynb
+          - reference/glossary.ipynb
+          - reference/notation.ipynb
+          - reference/bibliography.ipynb
+          - reference/architecture.ipynb
+      - { section: Source notebooks, contents: [{ auto: "library/*.ipynb" }] }
+
+format:
+  html:
+    # The default theme, since others fetch fonts, and our own copy of KaTeX (0.19.1),
+    # so that the site works without a network.
+    html-math-method: { method: katex, url: /assets/katex/ }
+    css: assets/site.css
+    include-after-body: assets/scroll_cues.html
+    filters: [assets/no_widgets.lua, assets/solutions.lua]
+    grid: { sidebar-width: 230px, body-width: 900px, margin-width: 150px }
+    lightbox: true
+    toc: true
+    toc-depth: 2
+    highlight-style: a11y
+    code-summary: Show the code

@@ -1,4 +1,4 @@
-"""Installs outside the checkout, beside Colab's versions of the scientific libraries, without nbdev or any data."""
+"""The site's downloads, in empty folders, with Colab's versions and no nbdev or data."""
 
 import os
 import shutil
@@ -11,6 +11,7 @@ import pytest
 
 pytestmark = pytest.mark.install
 ROOT = Path(__file__).parents[1]
+DOWNLOADS = ROOT / "nbs/_site/downloads"
 COLAB = [
     "numpy==2.1.3",
     "pandas==2.2.3",
@@ -21,118 +22,70 @@ COLAB = [
 ]
 
 
+def attempt(folder, *command):
+    ours = ("GRADFRAME_DATA", "PYTHONPATH", "MPLBACKEND")
+    environment = {name: value for name, value in os.environ.items() if name not in ours}
+    environment["XDG_CACHE_HOME"] = str(folder / "cache")
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+
+
 def run(folder, *command):
-    environment = {
-        name: value
-        for name, value in os.environ.items()
-        if name not in ("GRADFRAME_DATA", "PYTHONPATH", "MPLBACKEND")
-    }
-    done = subprocess.run(
-        command,
-        cwd=folder,
-        env=environment | {"XDG_CACHE_HOME": str(folder / "cache")},
-        capture_output=True,
-        text=True,
-    )
+    done = attempt(folder, *command)
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
     return done.stdout
 
 
 @pytest.fixture(scope="module")
 def colab(tmp_path_factory):
-    """A folder with a fresh environment, and a clone that the set-up cell of a notebook has installed from."""
+    """A fresh environment, in which lesson 3 has installed the wheel beside it."""
     folder = tmp_path_factory.mktemp("colab")
-    torch = next(
-        line
-        for line in (ROOT / "constraints.txt").read_text().split()
-        if line.startswith("torch==")
-    )
+    pins = (ROOT / "constraints.txt").read_text(encoding="utf-8").split()
+    torch = next(line for line in pins if line.startswith("torch=="))
     run(folder, sys.executable, "-m", "venv", "env")
     run(folder, "env/bin/pip", "install", "-q", torch, *COLAB, "ipykernel", "nbclient")
-    run(folder, "git", "clone", "-q", ROOT, "clone")
-    (folder / "nbs").mkdir()
-    for path in folder.glob("clone/nbs/[0-9]*.ipynb"):
-        (folder / "nbs" / path.name).write_text(
-            path.read_text(encoding="utf-8").replace(
-                "/content/gradframe", str(folder / "clone")
-            ),
-            encoding="utf-8",
-        )
     shutil.copy(ROOT / "tools/execute.py", folder)
-    if "/content/gradframe" not in (ROOT / "nbs/01_setup.ipynb").read_text(
-        encoding="utf-8"
-    ):  # test this copy, not the published one
-        run(folder, "env/bin/pip", "install", "-q", "./clone[course]")
-    run(folder, "env/bin/python", "execute.py", "nbs/01_setup.ipynb")
+    (folder / "content").mkdir()
+    shutil.copy(DOWNLOADS / "03_gradframe.ipynb", folder / "content")
+    lesson = ("env/bin/python", "execute.py", "content/03_gradframe.ipynb")
+    if not os.environ.get("GRADFRAME_REPOSITORY"):
+        forgotten = attempt(folder, *lesson)
+        assert forgotten.returncode and "Files pane" in forgotten.stderr[-300:]
+    shutil.copy(next(DOWNLOADS.glob("*.whl")), folder / "content")
+    run(folder, *lesson)
     return folder
 
 
 def test_the_set_up_cell_upgrades_nothing_and_brings_no_nbdev(colab):
     installed = run(colab, "env/bin/pip", "list", "--format=freeze").split()
-    assert set(COLAB) <= set(installed) and not any(
-        line.startswith("nbdev") for line in installed
-    )
+    assert {*COLAB, "gradframe_nb==0.2.0"} <= set(installed)
+    assert not any(line.startswith("nbdev") for line in installed)
 
 
 def test_every_notebook_runs_on_its_own(colab):
-    def outputs(path):
-        run(colab, "env/bin/python", "execute.py", path)
-        return path.stem, path.read_text(encoding="utf-8")
+    def failure(path):
+        (alone := colab / "alone" / path.stem).mkdir(parents=True)
+        done = attempt(colab, "env/bin/python", "execute.py", shutil.copy(path, alone))
+        return f"{path.name}: {done.stderr[-1500:]}" if done.returncode else ""
 
     with ThreadPoolExecutor(2) as pool:
-        executed = dict(pool.map(outputs, sorted(colab.glob("nbs/*.ipynb"))))
-    assert (
-        "can't be had here" in executed["56_spatial"]
-        and "image/png" in executed["56_spatial"]
-    )
+        failures = list(pool.map(failure, sorted(DOWNLOADS.rglob("*.ipynb"))))
+    assert len(failures) > 15 and not any(failures), "\n".join(filter(None, failures))
+    page = (colab / "alone/14_spatial/14_spatial.ipynb").read_text(encoding="utf-8")
+    assert "can't be had here" in page and "image/png" in page
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_command_runs(colab, customers, source):
-    if source == "wheel":
-        run(colab, sys.executable, "-m", "build", "--outdir", "dist", "clone")
-    package = (
-        next(colab.glob("dist/*.whl"))
-        if source == "wheel"
-        else f"git+file://{colab / 'clone'}"
-    )
-    run(
-        colab, "env/bin/pip", "install", "-q", "--force-reinstall", "--no-deps", package
-    )
-    customers.to_csv(colab / "customers.csv", sep=";", decimal=",", index=False)
-    run(
-        colab,
-        "env/bin/gradframe",
-        "run",
-        "customers.csv",
-        "--label",
-        "churn",
-        "--by",
-        "joined",
-        "--out",
-        source,
-    )
-    assert (
-        len(
-            run(
-                colab,
-                "env/bin/gradframe",
-                "predict",
-                f"{source}/model.gradframe",
-                "customers.csv",
-            ).splitlines()
-        )
-        == 361
-    )
-    assert (
-        len(
-            run(
-                colab,
-                "env/bin/gradframe",
-                "predict",
-                ROOT / "tests/fixtures/format1.gradframe",
-                ROOT / "tests/fixtures/format1.csv",
-            ).splitlines()
-        )
-        == 21
-    )
+    if source == "git":
+        run(colab, "git", "clone", "-q", ROOT, "clone")
+        again = ("install", "-q", "--force-reinstall", "--no-deps")
+        run(colab, "env/bin/pip", *again, f"git+file://{colab / 'clone'}")
+
+    def gradframe(*arguments):
+        return run(colab, "env/bin/gradframe", *arguments).splitlines()
+
+    customers.to_csv(colab / "t.csv", sep=";", decimal=",", index=False)
+    gradframe("run", "t.csv", "--label", "churn", "--by", "joined", "--out", source)
+    assert len(gradframe("predict", f"{source}/model.gradframe", "t.csv")) == 361
+    old = ROOT / "tests/fixtures/format1"
+    assert len(gradframe("predict", f"{old}.gradframe", f"{old}.csv")) == 21

@@ -12,9 +12,11 @@ import nbformat
 import pytest
 
 from tools.execute import run_cells
-from tools.sync import notebooks
+from tools.sync import notebooks, with_setup
+from tools.website import published, run_box
 
 NOTEBOOKS = notebooks()
+LESSONS = [path for path in NOTEBOOKS if path.parent.name == "nbs" and path.stem != "index"]
 
 
 def run_alone(path):
@@ -81,3 +83,30 @@ def test_the_library_imports_nothing_heavy_that_it_does_not_use():
         "shap",
         "statsmodels",
     } & set(full)
+
+
+@pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
+def test_a_lesson_has_small_cells_captions_and_solutions_that_show_and_assert(path):
+    cells = nbformat.read(path, 4).cells
+    for cell in (cell for cell in cells if cell.cell_type == "code"):
+        lines = [line for line in cell.source.splitlines() if line and line[:2] != "#|"]
+        assert len(lines) < 25, cell.source
+        assert ("#| fig-alt" in cell.source) == ("#| fig-cap" in cell.source)
+    starts = [k for k, cell in enumerate(cells) if "#### Solution" in cell.source]
+    assert 3 <= len(starts) <= 5
+    for start in starts:
+        code = list(takewhile(lambda cell: cell.cell_type == "code", cells[start + 1 :]))
+        assert any("assert " in cell.source for cell in code) and code[-1].outputs
+
+
+@pytest.mark.parametrize("repository", ["", "OWNER/NAME"])
+def test_the_address_reaches_the_link_and_the_set_up_cell(repository):
+    box = run_box("studies/a.ipynb", "a.whl", repository)
+    source = published(repository, "abc123")
+    cell = with_setup(nbformat.read(LESSONS[0], 4), source).cells[1].source
+    assert 'href="../downloads/studies/a.ipynb"' in box
+    if repository:
+        assert "com/github/OWNER/NAME/blob/colab/studies/a.ipynb" in box
+        assert "@ git+https://github.com/OWNER/NAME@abc123" in cell
+    else:
+        assert "../downloads/a.whl" in box and "http" not in box + cell

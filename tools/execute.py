@@ -1,4 +1,4 @@
-"""Executes notebooks in place: `python tools/execute.py nbs/02_domains.ipynb ...`."""
+"""Executes notebooks in place: `python tools/execute.py nbs/04_dro.ipynb ...`."""
 
 import os
 import sys
@@ -17,7 +17,8 @@ def execute(path: Path) -> nbformat.NotebookNode:
     notebook = nbformat.read(path, 4)
     with TemporaryDirectory() as sockets:
         # Sockets in a private folder, so that notebooks run side by side never race for a port.
-        kernel = Config(KernelManager={"transport": "ipc", "ip": f"{sockets}/kernel"})
+        private = {"transport": "ipc", "ip": f"{sockets}/kernel"}
+        kernel = Config(KernelManager={} if sys.platform == "win32" else private)
         client = NotebookClient(
             notebook,
             timeout=600,

@@ -16,7 +16,7 @@ from ..method.jobs import run_jobs
 from ..shift.choose_k import KChoice, choose_k
 from ..tables.simulated import simulate_churn
 
-# %% ../../nbs/studies/15_planted_k.ipynb #274f90ec
+# %% ../../nbs/studies/15_planted_k.ipynb #656dae7e
 def planted_k(
     planted: int, seed: int, n: int = 40_000, ks: Sequence[int] | None = None
 ) -> KChoice:
@@ -44,6 +44,6 @@ def planted_k_study(size: str = "full", **jobs: Any) -> pd.DataFrame:
     cases = (
         [(3, 0, True)]
         if is_small(size)
-        else [(planted, seed, False) for planted in (2, 3, 4) for seed in range(5)]
+        else [(planted, seed, False) for planted in (1, 2, 3, 4) for seed in range(5)]
     )
     return pd.concat(run_jobs(_planted_row, None, cases, **jobs))
