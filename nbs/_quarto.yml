@@ -20,7 +20,7 @@ website:
     contents:
       - { text: Home, href: index.ipynb }
       - reference/running.ipynb
-      - { section: Lessons, contents: [{ auto: "[01]*.ipynb" }] }
+      - { section: Lessons, contents: [{ auto: "/[01]*.ipynb" }] }
       - section: Using the library
         contents:
           - reference/quickstart.ipynb
@@ -46,7 +46,7 @@ format:
     css: assets/site.css
     include-after-body: assets/scroll_cues.html
     filters: [assets/no_widgets.lua, assets/solutions.lua]
-    grid: { sidebar-width: 230px, body-width: 900px, margin-width: 150px }
+    grid: { sidebar-width: 250px, body-width: 850px, margin-width: 190px }
     lightbox: true
     toc: true
     toc-depth: 2

@@ -34,14 +34,20 @@ def test_every_parameter_and_the_result_are_described(name):
 @pytest.mark.parametrize("name", api.NAMES)
 def test_the_example_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    example = doctest.DocTestParser().get_doctest(inspect.getdoc(THINGS[name]), {}, name, None, 0)
+    example = doctest.DocTestParser().get_doctest(
+        inspect.getdoc(THINGS[name]), {}, name, None, 0
+    )
     flags = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
     failed, attempted = doctest.DocTestRunner(optionflags=flags).run(example)
     assert attempted and not failed
 
 
 def test_a_signature_can_be_pasted():
-    code = api.signature("compare", gradframe_nb.compare).strip("`").removeprefix("python\n")
+    code = (
+        api.signature("compare", gradframe_nb.compare)
+        .strip("`")
+        .removeprefix("python\n")
+    )
     pasted = {}
     exec(f"def {code.strip()}: pass", pasted)
     assert api.parameters(pasted["compare"]) == api.parameters(gradframe_nb.compare)

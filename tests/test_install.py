@@ -24,9 +24,13 @@ COLAB = [
 
 def attempt(folder, *command):
     ours = ("GRADFRAME_DATA", "PYTHONPATH", "MPLBACKEND")
-    environment = {name: value for name, value in os.environ.items() if name not in ours}
+    environment = {
+        name: value for name, value in os.environ.items() if name not in ours
+    }
     environment["XDG_CACHE_HOME"] = str(folder / "cache")
-    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    return subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, text=True
+    )
 
 
 def run(folder, *command):

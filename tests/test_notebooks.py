@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from itertools import takewhile
 
 import nbformat
 import pytest
@@ -16,7 +17,9 @@ from tools.sync import notebooks, with_setup
 from tools.website import published, run_box
 
 NOTEBOOKS = notebooks()
-LESSONS = [path for path in NOTEBOOKS if path.parent.name == "nbs" and path.stem != "index"]
+LESSONS = [
+    path for path in NOTEBOOKS if path.parent.name == "nbs" and path.stem != "index"
+]
 
 
 def run_alone(path):
@@ -95,7 +98,9 @@ def test_a_lesson_has_small_cells_captions_and_solutions_that_show_and_assert(pa
     starts = [k for k, cell in enumerate(cells) if "#### Solution" in cell.source]
     assert 3 <= len(starts) <= 5
     for start in starts:
-        code = list(takewhile(lambda cell: cell.cell_type == "code", cells[start + 1 :]))
+        code = list(
+            takewhile(lambda cell: cell.cell_type == "code", cells[start + 1 :])
+        )
         assert any("assert " in cell.source for cell in code) and code[-1].outputs
 
 
@@ -104,7 +109,7 @@ def test_the_address_reaches_the_link_and_the_set_up_cell(repository):
     box = run_box("studies/a.ipynb", "a.whl", repository)
     source = published(repository, "abc123")
     cell = with_setup(nbformat.read(LESSONS[0], 4), source).cells[1].source
-    assert 'href="../downloads/studies/a.ipynb"' in box
+    assert 'href="../downloads/studies/a%2Eipynb"' in box
     if repository:
         assert "com/github/OWNER/NAME/blob/colab/studies/a.ipynb" in box
         assert "@ git+https://github.com/OWNER/NAME@abc123" in cell

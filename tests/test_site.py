@@ -42,7 +42,10 @@ def visit():
         page.route(lambda url: not url.startswith(home), lambda route: route.abort())
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.on("response", lambda r: r.status >= 400 and errors.append(r.url))
-        page.on("request", lambda r: r.url.startswith((home, "data:")) or errors.append(r.url))
+        page.on(
+            "request",
+            lambda r: r.url.startswith((home, "data:")) or errors.append(r.url),
+        )
 
         def go(name, width=PHONE):
             errors.clear()
@@ -89,7 +92,8 @@ def test_the_check_sees_damage(visit, damage, fault):
 
 def test_the_sidebar_lists_every_page(visit):
     links = visit("index.html", LAPTOP).eval_on_selector_all(
-        "#quarto-sidebar a[href]", "all => all.map(a => a.pathname.slice(7) || 'index.html')"
+        "#quarto-sidebar a[href]",
+        "all => all.map(a => a.pathname.slice(7) || 'index.html')",
     )
     assert set(links) == set(PAGES) and [n for n in links if n in LESSONS] == LESSONS
 
@@ -128,7 +132,9 @@ def test_a_search_result_lands_below_the_top_bar(visit, width):
     page.locator(".aa-Item a[href*='04_dro'][href*='#']").first.click()
     page.wait_for_url("**/04_dro.html*")
     page.wait_for_timeout(1500)  # the page scrolls smoothly
-    heading = page.locator(f"#{urlparse(page.url).fragment} > :is(h2, h3)").bounding_box()
+    heading = page.locator(
+        f"#{urlparse(page.url).fragment} > :is(h2, h3)"
+    ).bounding_box()
     bar = page.locator("#quarto-header").bounding_box()
     assert bar["y"] + bar["height"] <= heading["y"] < 400
 

@@ -34,7 +34,9 @@ def parameters(thing: Any) -> list[inspect.Parameter]:
 
 def methods(thing: Any) -> dict[str, Any]:
     """The documented public methods that the library itself gives a class."""
-    members = inspect.getmembers(thing, inspect.isroutine) if inspect.isclass(thing) else []
+    members = (
+        inspect.getmembers(thing, inspect.isroutine) if inspect.isclass(thing) else []
+    )
     return {
         name: method
         for name, method in members
@@ -67,7 +69,8 @@ def prose(text: str | None) -> str:
 
 def term(name: str, kind: str | None, description: str | None) -> str:
     head = " : ".join(filter(None, [name and f"`{name}`", prose(kind)]))
-    return f"{head}\n:   {' '.join(prose(description).split()) or '&nbsp;'}"
+    text = " ".join(prose(description).split())
+    return f"{head}\n:   {text}" if text else head
 
 
 def described(name: str, thing: Any) -> Iterator[str]:
@@ -96,7 +99,9 @@ def command_page() -> Iterator[str]:
     yield "# The gradframe command"
     group: Any = typer.main.get_command(cli._app)
     for name, command in group.commands.items():
-        files = [p.metavar or p.name.upper() for p in command.params if p.opts[0][0] != "-"]
+        files = [
+            p.metavar or p.name.upper() for p in command.params if p.opts[0][0] != "-"
+        ]
         usage = " ".join(["gradframe", name, *files, "[OPTIONS]"])
         yield from (f"## {name}", f"```sh\n{usage}\n```", prose(command.help))
         for p in command.params:

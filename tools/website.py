@@ -42,9 +42,13 @@ def run_box(path: str, wheel: str, repository: str) -> str:
         href = f"{'../' * path.count('/')}downloads/{file}"
         return f'<a href="{href}" download>{text}</a>'
 
-    notebook, library = link("this notebook", path), link("the library's wheel", wheel)
+    # Quarto takes a link to a notebook for a link to its page, unless it is escaped.
+    saved = path.replace(".ipynb", "%2Eipynb")
+    notebook, library = link("this notebook", saved), link("the library's wheel", wheel)
     if repository:
-        colab = f"https://colab.research.google.com/github/{repository}/blob/colab/{path}"
+        colab = (
+            f"https://colab.research.google.com/github/{repository}/blob/colab/{path}"
+        )
         course = link("the whole course", "course.zip")
         text = f"**[Open in Colab]({colab})**, or download {notebook} or {course}."
     else:
