@@ -104,7 +104,7 @@ def as_colours(x: Tensor) -> Tensor:
     """Two-channel images as RGB, `[n, side, side, 3]`, in blue and orange."""
     return x.permute(0, 2, 3, 1) @ torch.tensor([[0.34, 0.71, 0.91], [0.9, 0.62, 0.0]])
 
-# %% ../../nbs/studies/23_cmnist.ipynb #1bbc06fd
+# %% ../../nbs/studies/23_cmnist.ipynb #fc0b06fa
 def convnet(side: int) -> nn.Sequential:
     """Three convolutions with batch normalisation, then four dense layers."""
     layers: list[nn.Module] = []
@@ -216,10 +216,9 @@ def cmnist_study(
 
 
 def cmnist_paper_length(size: str = "full", **jobs: Any) -> pd.DataFrame:
-    """ERM and IRM at the paper's length, on C1, C2 and C1's control without shift."""
+    """ERM and IRM at the paper's length, and ERM on C1's control without shift."""
     cases = [
-        (name, name, domains)
-        for name in ("erm", "irm-learned")
-        for domains in (C1, C2, (0.3, 0.3))
+        (name, name, domains) for name in ("erm", "irm-learned") for domains in (C1, C2)
     ]
+    cases.append(("erm", "erm", (0.3, 0.3)))
     return run_cmnist(cases[:1] if is_small(size) else cases, size, "paper", **jobs)
