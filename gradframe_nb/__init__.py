@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/library/900_interface.ipynb #f25fea20
+# %% ../nbs/library/900_interface.ipynb #fcd9b1ab
 from importlib import import_module
 from typing import Any
 
@@ -28,6 +28,8 @@ _HOMES = {
     "tables.datasets": ["load_task"],
     "tables.simulated": ["simulate_churn", "simulated_task"],
     "evaluation.compare": ["compare"],
+    "evaluation.backtest": ["backtest", "Backtest"],
+    "shift.monitor": ["monitor", "Monitoring"],
     "evaluation.scoring": ["Comparison"],
     "evaluation.latex": ["latex_table"],
     "shift.diagnose": ["diagnose", "Diagnosis"],

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from gradframe_nb import choose_k, diagnose, make_task, simulated_task
+from gradframe_nb.shift.measures import placebo
 from gradframe_nb.tables.simulated import FLIPPING
 
 PLANTED = {
@@ -70,3 +71,43 @@ def test_choose_k_never_sees_the_targets_labels(customers):
     )
     with pytest.raises(ValueError, match="a date, a number or ordered"):
         choose_k(table, "churn", "region")
+
+
+def test_a_placebo_keeps_the_rows_and_loses_the_shift():
+    task = simulated_task(4000, features=12, covariate=1, concept=1, path="sudden")
+    shuffled = placebo(task, 3)
+    tables = [
+        pd.concat(part.X.assign(y=part.y) for part in (one.source, one.target))
+        for one in (task, shuffled)
+    ]
+    assert np.array_equal(*(table.sort_values(list(table)) for table in tables))
+    assert shuffled.target.groups.value_counts().equals(task.target.groups.value_counts())
+    real, fake = (diagnose(one, plans=[]) for one in (task, shuffled))
+    assert real.gaps["exceeds"].any() and not fake.tests["found"].any()
+    for found in (real, fake):
+        bars = [bar.get_width() for bar in found.plot("tests").patches]
+        assert [width > 1 for width in bars] == list(found.tests["found"])
+        assert ("no clear shift" in str(found)) == (found is fake)
+    plt.close("all")
+
+
+def test_one_customers_rows_stay_together(customers):
+    from gradframe_nb.shift.measures import Sides
+
+    table = customers.assign(who=np.arange(360) % 90)
+    sides = Sides.of(make_task(table, "churn", "joined", id="who", period="Y"))
+    tested, trained = (
+        {*sides.people[sides.rows("source", test)], *sides.people[sides.rows("target", test)]}
+        for test in (True, False)
+    )
+    halves = [set(sides.people[rows]) for rows in sides.halves(np.arange(360))]
+    assert tested and not tested & trained and not halves[0] & halves[1]
+
+
+def test_mistaken_arguments_are_explained(customers):
+    with pytest.raises(ValueError, match="make_task"):
+        diagnose(customers)
+    table = pd.concat([customers] * 2)
+    assert choose_k(table, "churn", "joined", ks=np.arange(2, 4)).k in (2, 3)
+    with pytest.raises(ValueError, match="whole numbers"):
+        choose_k(table, "churn", "joined", ks=[2.5])

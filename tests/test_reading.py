@@ -48,6 +48,9 @@ SAME = {
     "totals": CLEAN + "Total,1120.25,,\n",
     "units": CLEAN.replace("churn\n", "churn\n,EUR,,\n"),
     "units for all": CLEAN.replace("churn\n", "churn\ndate,[€],name,yes/no\n"),
+    "dashes for units": CLEAN.replace("churn\n", "churn\n,-,,\n"),
+    "headings above": "Customer,Money,,Outcome\n" + CLEAN,
+    "fenced": f"```csv\n{CLEAN}```\n",
     "full width": CLEAN.replace("1200.5", "１２００．５").replace(
         "2024-01", "２０２４-01"
     ),

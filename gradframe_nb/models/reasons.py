@@ -149,7 +149,7 @@ def _absent(encoder: Any, frame: pd.DataFrame) -> list[str]:
     given = set(map(folded, frame))
     return [name for name in encoder.columns if folded(name) not in given]
 
-# %% ../../nbs/library/455_reasons.ipynb #53402ade
+# %% ../../nbs/library/455_reasons.ipynb #ff974ddf
 def shown(value: Any) -> str:
     """A cell's value, briefly."""
     if pd.api.types.is_scalar(value) and pd.isna(value):
@@ -159,7 +159,7 @@ def shown(value: Any) -> str:
     if isinstance(value, float | np.floating):
         return (
             f"{value:.2f}".rstrip("0").rstrip(".")
-            if abs(value) >= 1
+            if not -1 < value < 1
             else f"{value:.3g}"
         )
     return str(value)
@@ -169,7 +169,7 @@ def top_reasons(
     model: Any, X: Any, top: int = 3, event: int | None = None
 ) -> pd.DataFrame:
     """Each row's `top` strongest columns, as text such as "visits = 2 (raises)"."""
-    if not isinstance(top, int | np.integer) or top < 1:
+    if not pd.api.types.is_integer(top) or top < 1:
         raise ValueError(f"top must be a whole number of at least 1, not {top!r}.")
     names = [f"reason_{k + 1}" for k in range(top)]
     if not len(frame := as_frame(X)):

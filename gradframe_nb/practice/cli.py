@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['main']
 
-# %% ../../nbs/library/790_command_line.ipynb #cee41ea5
+# %% ../../nbs/library/790_command_line.ipynb #940ea94c
 import io
+import re
 import sys
 import warnings
 from functools import cache, partial
@@ -16,14 +17,37 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-# %% ../../nbs/library/790_command_line.ipynb #04c1e723
+# %% ../../nbs/library/790_command_line.ipynb #baa74110
 _app = typer.Typer(
     help="Models that keep working when the data shifts.",
     add_completion=False,
     rich_markup_mode=None,
 )
-_File = Annotated[
-    Path, Argument(metavar="FILE", help="A CSV, gzipped CSV, Parquet or xlsx file.")
+_FORMATS = "A CSV, gzipped CSV, Parquet or xlsx file."
+_File = Annotated[Path, Argument(metavar="FILE", help=_FORMATS)]
+_Model = Annotated[Path, Argument(metavar="MODEL", help="A .gradframe file.")]
+_Label = Annotated[str, Option(help="The column to predict.")]
+_Id = Annotated[
+    str | None, Option(help="The customer's column, if one can have several rows.")
+]
+_Drop = Annotated[list[str] | None, Option(help="Columns to leave out.")]
+_Period = Annotated[str | None, Option(help="Y, Q, M, W or D, for a date.")]
+_Gap = Annotated[
+    int | None, Option(min=0, help="The days that a label takes to arrive.")
+]
+_Kind = Annotated[str, Option(help="auto, classification or regression.")]
+_Recipe = Annotated[str, Option(help="default or paper.")]
+_Device = Annotated[str, Option(help="auto, cpu or cuda.")]
+_Top = Annotated[
+    int | None, Option(min=1, help="List only this many rows, the highest risk first.")
+]
+_Reasons = Annotated[int, Option(min=0, help="How many reasons to give for each row.")]
+_Positive = Annotated[
+    str | None,
+    Option(help="The class that is the risk. By default 1, yes or the rarest."),
+]
+_Output = Annotated[
+    Path | None, Option(help="A .csv or .xlsx file to write, in place of printing.")
 ]
 _Dayfirst = Annotated[
     bool | None, Option("--dayfirst/--monthfirst", help="How to read 03/04/2024.")
@@ -42,32 +66,207 @@ def _names(given: list[str] | None, known: Any = ()) -> list[str]:
     ]
 
 
+def _labelled_table(
+    cells: Any, label: str, text: list[str], dayfirst: bool | None, decimal: str | None
+) -> Any:
+    from gradframe_nb.tables.columns import find_column
+
+    table = cells.typed(dayfirst, decimal, text)
+    labels = table[find_column(label, table.columns)]
+    if labels.dtype.kind == "O":  # "YES" is "yes", and R's "NA" is no class
+        table[labels.name] = (
+            labels.astype(str).str.casefold().where(labels.notna() & (labels != "NA"))
+        )
+    return table
+
+
+def _rows_for(
+    model: Any, cells: Any, dayfirst: bool | None, decimal: str | None, also: Any = ()
+) -> Any:
+    """The file's rows, with text left as it was typed unless the model wants a number."""
+    from gradframe_nb.tables.columns import folded
+
+    encoder = model._encoder
+    if encoder is None or not encoder.named:
+        return cells.typed(dayfirst, decimal)
+    numbered = [
+        k
+        for k, values in encoder.categories.items()
+        if all(re.fullmatch(r"(-?(0|[1-9]\d*)(\.\d+)?)?", value) for value in values)
+    ]
+    wanted = {
+        *(folded(encoder.columns[k]) for k in [*encoder.numeric, *numbered]),
+        *map(folded, also),
+    }
+    return cells.typed(
+        dayfirst, decimal, [name for name in cells.table if folded(name) not in wanted]
+    )
+
+
+def _check_output(out: Path | None, *inputs: Path) -> None:
+    from gradframe_nb.practice.folders import check_writable
+
+    if out is None:
+        return
+    if out.suffix.lower() not in (".csv", ".xlsx"):
+        raise ValueError(f"--out must name a .csv or .xlsx file, not {out}.")
+    if any(out.resolve() == path.resolve() for path in inputs):
+        raise ValueError(f"--out would overwrite {out}, which is being read.")
+    check_writable(out.parent)
+
+
+def _write(table: Any, out: Path | None) -> None:
+    from gradframe_nb.practice.folders import write_together
+    from gradframe_nb.tables.reading import csv_text, xlsx_bytes
+
+    if out is None:
+        sys.stdout.write(csv_text(table))
+    elif out.suffix.lower() == ".xlsx":
+        write_together(out.parent, {out.name: xlsx_bytes(table)})
+    else:
+        write_together(out.parent, {out.name: csv_text(table).encode("utf-8-sig")})
+
+
+def _show_and_save(report: Any, out: Path) -> None:
+    print(report, flush=True)
+    print(f"\nWrote {', '.join(report.save(out))} in {out}.")
+
+
+def _say(kind: str, message: Any) -> None:
+    print(f"{kind}: {' '.join(str(message).split())}", file=sys.stderr)
+
+# %% ../../nbs/library/790_command_line.ipynb #1493b598
 @_app.command("demo")
 def _demo(
     out: Annotated[Path, Option(help="The folder for the report.")] = Path("demo"),
 ) -> None:
-    """Compare GRADFrame, ERM and boosting on real customers."""
-    from gradframe_nb.evaluation.compare import compare
-    from gradframe_nb.practice.report import Report
-    from gradframe_nb.shift.diagnose import diagnose
-    from gradframe_nb.tables.datasets import load_task
+    """Analyse a real table that shifted, and write its report."""
+    from gradframe_nb.practice.demo import ABOUT, demo_report
+    from gradframe_nb.practice.folders import check_writable
 
-    task = load_task("cdnow_time")
-    print(
-        f"Churn at CDNOW, an online music shop (data: Fader and Hardie 2001).\n{task}\n\nAUROC on each unseen week:",
-        flush=True,
+    check_writable(out)
+    print(f"{ABOUT}\n", flush=True)
+    _show_and_save(demo_report(progress=sys.stderr.isatty()), out)
+
+
+_USUAL_NAMES = {
+    "customer": "(customer|client|user|account|member)(id|no|number)?",
+    "date": "(invoice|order|purchase|transaction)?(date|time|datetime|timestamp)",
+    "amount": "(total|line)?(amount|spend|revenue|sales|total|paid)",
+    "quantity": "quantity|qty|units",
+    "price": "(unit)?price",
+}
+
+
+def _log_columns(given: dict[str, str | None], columns: Any) -> dict[str, str]:
+    """Each role's column. One that wasn't given is found if it has a usual name."""
+    roles = {role: name for role, name in given.items() if name}
+    for role, usual in _USUAL_NAMES.items():
+        fits = [
+            name
+            for name in columns
+            if re.fullmatch(usual, re.sub(r"[\W_]", "", name), re.I)
+        ]
+        priced = "amount" in roles or "price" in roles
+        wanted = not (role in roles or (role in ("amount", "price") and priced))
+        if wanted and len(fits) == 1 and fits[0] not in roles.values():
+            roles[role if role != "price" or "quantity" in roles else "amount"] = fits[
+                0
+            ]
+    for role in (role for role in ("customer", "date") if role not in roles):
+        raise ValueError(f"Which column is the {role}? Name it with --{role}.")
+    return roles
+
+
+@_app.command("churn")
+def _churn(
+    log: Annotated[
+        Path, Argument(metavar="LOG", help=f"A row for each purchase. {_FORMATS}")
+    ],
+    customer: Annotated[
+        str | None, Option(help="The column that says who bought.")
+    ] = None,
+    date: Annotated[str | None, Option(help="The column that says when.")] = None,
+    amount: Annotated[str | None, Option(help="The column of money.")] = None,
+    quantity: Annotated[str | None, Option(help="The column of units.")] = None,
+    price: Annotated[
+        str | None, Option(help="The column of unit prices, in place of --amount.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None, Option(help="Columns to carry over, such as a country.")
+    ] = None,
+    horizon: Annotated[
+        int, Option(min=1, help="Churn is this many days with no purchase.")
+    ] = 90,
+    active: Annotated[
+        int, Option(min=1, help="Describe customers who bought within this many days.")
+    ] = 365,
+    every: Annotated[str, Option(help="W, M or Q: the step between snapshots.")] = "M",
+    end: Annotated[str | None, Option(help="The last day that the log covers.")] = None,
+    out: _Output = None,
+    dayfirst: _Dayfirst = None,
+    decimal: _Decimal = None,
+    encoding: _Encoding = "utf-8",
+    sheet: _Sheet = None,
+) -> None:
+    """Turn a purchase log into snapshots of its active customers."""
+    from gradframe_nb.tables.churn import churn_snapshots
+    from gradframe_nb.tables.columns import find_column
+    from gradframe_nb.tables.numerals import NO_VALUE
+    from gradframe_nb.tables.reading import read_cells
+
+    _check_output(out, log)
+    cells = read_cells(log, encoding, sheet)
+    columns = cells.table.columns
+    given = {
+        "customer": customer,
+        "date": date,
+        "amount": amount,
+        "quantity": quantity,
+        "price": price,
+    }
+    roles: dict = {
+        role: find_column(name, columns)
+        for role, name in _log_columns(given, columns).items()
+    }
+    kept = [find_column(name, columns) for name in _names(keep, columns)]
+    cells.table = cells.table[list(dict.fromkeys([*roles.values(), *kept]))]
+    lines = cells.typed(dayfirst, decimal, [roles["customer"]])
+    who = lines[roles["customer"]]
+    lines[who.name] = who.mask(who.astype(str).str.lower().isin(NO_VALUE))
+    table = churn_snapshots(
+        lines,
+        attributes=kept,
+        horizon=horizon,
+        active=active,
+        every=every,
+        end=end,
+        dayfirst=dayfirst,
+        **roles,
     )
-    report = Report(
-        task, diagnose(task), compare(task, seeds=1, progress=sys.stderr.isatty())
+    _write(table.astype({"churn": "Int64"}), out)
+    _say(
+        "Columns",
+        ", ".join(f"{role} is {name!r}" for role, name in roles.items()) + ".",
     )
-    report.save(out)
-    print(f"{report}\n\nThe report is {out / 'report.html'}.")
+    for reason, count in table.attrs["left_out"].items():
+        _say("Left out", f"{count:,} {reason}.")
+    dates, unknown = table["as_of"], table["churn"].isna().sum()
+    _say(
+        "Made",
+        f"{len(table):,} rows on {dates.nunique()} dates, up to {dates.max():%Y-%m-%d}. {unknown:,} have no label yet.",
+    )
+    _say(
+        "Next",
+        f'gradframe run "{out or "FILE"}" --label churn --by as_of --id "{who.name}" '
+        f"--gap {horizon} --out results --top 300 --reasons 3",
+    )
 
 
 @_app.command("run")
 def _run(
     file: _File,
-    label: Annotated[str, Option(help="The column to predict.")],
+    label: _Label,
     by: Annotated[
         str, Option(help="The date, number or category that makes the domains.")
     ],
@@ -76,125 +275,220 @@ def _run(
         list[str] | None,
         Option(help="Groups to hold out. By default, the latest periods."),
     ] = None,
-    drop: Annotated[list[str] | None, Option(help="Columns to leave out.")] = None,
-    period: Annotated[str | None, Option(help="Y, Q, M, W or D, for a date.")] = None,
+    id: _Id = None,
+    drop: _Drop = None,
+    period: _Period = None,
     domains: Annotated[
         int | None, Option(min=2, help="How many source domains to make.")
     ] = None,
-    gap: Annotated[
-        int | None, Option(min=0, help="Days to leave out before the target.")
+    gap: _Gap = None,
+    top: Annotated[
+        int | None,
+        Option(min=1, help="Write a call list of this many unlabelled rows."),
     ] = None,
-    kind: Annotated[str, Option(help="auto, classification or regression.")] = "auto",
-    recipe: Annotated[str, Option(help="default or paper.")] = "default",
+    reasons: _Reasons = 0,
+    positive: _Positive = None,
+    kind: _Kind = "auto",
+    recipe: _Recipe = "default",
     seeds: Annotated[int, Option(min=1, help="Fits per method in the comparison.")] = 1,
-    device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
+    device: _Device = "auto",
     dayfirst: _Dayfirst = None,
     decimal: _Decimal = None,
     encoding: _Encoding = "utf-8",
     sheet: _Sheet = None,
 ) -> None:
-    """Diagnose the shift in a table, compare methods, and save a model."""
-    from gradframe_nb.tables.reading import read_table
-
-    table = read_table(
-        file, dayfirst=dayfirst, decimal=decimal, encoding=encoding, sheet=sheet
-    )
+    """Diagnose a table's shift, save the best model, and score unlabelled rows."""
     from gradframe_nb.practice.folders import check_writable
-    from gradframe_nb.practice.report import analyse
-    from gradframe_nb.tables.encoding import find_column
+    from gradframe_nb.tables.columns import find_column
+    from gradframe_nb.tables.reading import read_cells
 
-    label, by = (find_column(name, table.columns) for name in (label, by))
-    if (
-        table[label].dtype.kind == "O"
-    ):  # so that "YES" and "yes" give one model, and R's "NA" is no class
-        table[label] = (
-            table[label]
-            .astype(str)
-            .str.casefold()
-            .where(table[label].notna() & (table[label] != "NA"))
-        )
-    held_out = _names(target, set(table[by].dropna())) or None
-    dropped = _names(drop, table.columns)
+    cells = read_cells(file, encoding, sheet)
+    label, by = (find_column(name, cells.table.columns) for name in (label, by))
+    dropped = _names(drop, cells.table.columns)
     check_writable(out)
-    options: dict = {
-        "period": period,
-        "domains": domains,
-        "gap": gap,
-        "kind": kind,
-        "recipe": recipe,
-        "seeds": seeds,
-        "device": device,
-    }
+    text = [name for name in [*dropped, id] if name and name not in (label, by)]
+    table = _labelled_table(cells, label, text, dayfirst, decimal)
+    from gradframe_nb.practice.report import analyse
+
     report = analyse(
         table,
         label,
         by,
-        held_out,
+        _names(target, {*table[by].dropna(), *cells.table[by].dropna()}) or None,
+        id=id,
         drop=dropped,
+        period=period,
+        domains=domains,
+        gap=gap,
+        dayfirst=dayfirst,
+        top=top,
+        reasons=reasons,
+        positive=positive,
+        kind=kind,
+        recipe=recipe,
+        seeds=seeds,
+        device=device,
         progress=sys.stderr.isatty(),
-        **options,
     )
-    report.save(out)
-    print(
-        f"{report.task.source} to learn from; {report.task.target} held out.\n\n{report}\n\nWrote model.gradframe, scores.csv and report.html in {out}."
-    )
+    _show_and_save(report, out)
 
 
+@_app.command("backtest")
+def _backtest(
+    file: _File,
+    label: _Label,
+    by: Annotated[str, Option(help="The column of dates or periods.")],
+    methods: Annotated[
+        str, Option(help="The methods, with commas.")
+    ] = "gradframe,erm,boosting",
+    id: _Id = None,
+    drop: _Drop = None,
+    period: _Period = None,
+    gap: _Gap = None,
+    origins: Annotated[
+        int | None,
+        Option(min=1, help="Start from only this many of the latest periods."),
+    ] = None,
+    out: Annotated[
+        Path | None, Option(help="A .csv or .xlsx file for every score.")
+    ] = None,
+    kind: _Kind = "auto",
+    recipe: _Recipe = "default",
+    device: _Device = "auto",
+    dayfirst: _Dayfirst = None,
+    decimal: _Decimal = None,
+    encoding: _Encoding = "utf-8",
+    sheet: _Sheet = None,
+) -> None:
+    """Predict each period from those before it, and say how often to retrain."""
+    from gradframe_nb.evaluation.backtest import backtest
+    from gradframe_nb.tables.reading import read_cells
+
+    _check_output(out, file)
+    cells = read_cells(file, encoding, sheet)
+    dropped = _names(drop, cells.table.columns)
+    text = [name for name in [*dropped, id] if name and name not in (label, by)]
+    result = backtest(
+        _labelled_table(cells, label, text, dayfirst, decimal),
+        label,
+        by,
+        _names([methods]),
+        id=id,
+        drop=dropped,
+        period=period,
+        gap=gap,
+        origins=origins,
+        dayfirst=dayfirst,
+        kind=kind,
+        recipe=recipe,
+        device=device,
+    )
+    print(result, flush=True)
+    if out is not None:
+        _write(result.runs.round(6), out)
+
+# %% ../../nbs/library/790_command_line.ipynb #ea6b0258
 @_app.command("predict")
 def _predict(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A .gradframe file.")],
+    model: _Model,
     file: _File,
     keep: Annotated[
         list[str] | None,
-        Option(help="Columns to copy to the output, such as a customer number."),
+        Option(help="Columns to copy as they were typed, such as a customer number."),
+    ] = None,
+    top: _Top = None,
+    reasons: _Reasons = 0,
+    positive: _Positive = None,
+    latest: Annotated[
+        str | None,
+        Option(help="Score only the rows with the latest date in this column."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option(
+            help="A .csv or .xlsx file to write. In .xlsx, a spreadsheet can't take a code for a number."
+        ),
     ] = None,
     dayfirst: _Dayfirst = None,
     decimal: _Decimal = None,
     encoding: _Encoding = "utf-8",
     sheet: _Sheet = None,
 ) -> None:
-    """Print a score for every row, in order, as CSV."""
+    """Print a score for every row, in order, as CSV; or the highest risks."""
     from gradframe_nb.models.estimators import load_model
-    from gradframe_nb.tables.encoding import find_column
+    from gradframe_nb.practice.call_lists import score_table
+    from gradframe_nb.tables.columns import find_column
+    from gradframe_nb.tables.periods import read_dates
+    from gradframe_nb.tables.reading import read_cells
+
+    _check_output(out, file)
+    fitted, cells = load_model(model), read_cells(file, encoding, sheet)
+    names = cells.table.columns
+    kept = cells.table[
+        list(dict.fromkeys(find_column(name, names) for name in _names(keep, names)))
+    ]
+    table = _rows_for(fitted, cells, dayfirst, decimal, [latest])
+    if top is not None and not keep:
+        kept = kept.assign(row=range(1, len(kept) + 1))
+    if latest is not None:
+        dates = read_dates(table[find_column(latest, names)], dayfirst).dt.normalize()
+        table, kept = table[dates == dates.max()], kept[dates == dates.max()]
+    _write(score_table(fitted, table, kept, top, reasons, positive), out)
+
+
+@_app.command("monitor")
+def _monitor(
+    model: _Model,
+    file: _File,
+    by: Annotated[
+        str | None, Option(help="The column of dates, periods or groups.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(help="A folder for the page and its tables.")
+    ] = None,
+    label: Annotated[
+        str | None, Option(help="The column of any labels that have arrived.")
+    ] = None,
+    period: _Period = None,
+    dayfirst: _Dayfirst = None,
+    decimal: _Decimal = None,
+    encoding: _Encoding = "utf-8",
+    sheet: _Sheet = None,
+) -> None:
+    """Estimate a model's score on new rows, and say which columns changed."""
+    from gradframe_nb.models.estimators import load_model
+    from gradframe_nb.practice.folders import check_writable, write_together
+    from gradframe_nb.practice.pages import monitor_page
+    from gradframe_nb.shift.monitor import monitor
     from gradframe_nb.tables.reading import csv_text, read_cells
 
-    fitted = load_model(model)
-    cells = read_cells(file, encoding, sheet)
-    names = cells.table.columns
-    scores = cells.table[[find_column(name, names) for name in _names(keep, names)]]
-    table = cells.typed(dayfirst, decimal)
-    if not hasattr(fitted, "classes_"):
-        columns = {"prediction": fitted.predict(table)}
-    else:
-        names = [str(name).removesuffix(".0") for name in fitted.classes_]
-        columns = {
-            f"probability_{name}": values
-            for name, values in zip(names, fitted.predict_proba(table).T)
+    fitted, cells = load_model(model), read_cells(file, encoding, sheet)
+    if out is not None:
+        check_writable(out)
+    usual = getattr(getattr(fitted, "_profile", None), "label", None)
+    table = _rows_for(fitted, cells, dayfirst, decimal, [by, label or usual])
+    watch = monitor(fitted, table, by, label=label, period=period, dayfirst=dayfirst)
+    print(watch, flush=True)
+    if out is not None:
+        tables = {"monitor.csv": watch.table().reset_index(), "drift.csv": watch.drift}
+        files = {
+            name: csv_text(rows.round(6)).encode("utf-8-sig")
+            for name, rows in tables.items()
         }
-        if len(names) == 2 and names[0].casefold() in ("0", "no", "n", "false"):
-            del columns[f"probability_{names[0]}"]
-    sys.stdout.write(
-        csv_text(
-            scores.assign(**{name: values.round(6) for name, values in columns.items()})
-        )
-    )
+        files["monitor.html"] = monitor_page(watch, f"Monitoring {file.name}").encode()
+        write_together(out, files)
+        print(f"\nWrote {', '.join(files)} in {out}.")
 
-# %% ../../nbs/library/790_command_line.ipynb #66d6ce5d
-def _say(kind: str, message: Any) -> None:
-    print(f"{kind}: {' '.join(str(message).split())}", file=sys.stderr)
-
-
+# %% ../../nbs/library/790_command_line.ipynb #cec4728a
 def main(arguments: list[str] | None = None) -> int:
     """Run `gradframe`, and return its exit status."""
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            encoding="utf-8"
-        )  # whatever the locale, so that no name is lost or fatal
+        # Whatever the locale, so that no name is lost or fatal.
+        sys.stdout.reconfigure(encoding="utf-8")
     with warnings.catch_warnings():
-        once = cache(
-            partial(_say, "Warning")
-        )  # the comparison and the refit notice the same things
+        # The comparison and the refit notice the same things.
+        once = cache(partial(_say, "Warning"))
         warnings.showwarning = lambda message, *_, **__: once(str(message))
         try:
             return (
@@ -209,9 +503,8 @@ def main(arguments: list[str] | None = None) -> int:
             _say("Error", error)
             return 1
         except Exception as error:
-            if not hasattr(
-                error, "format_message"
-            ):  # typer's usage errors have no public base class
+            # typer's usage errors have no public base class.
+            if not hasattr(error, "format_message"):
                 raise
             _say("Error", f"{error.format_message()} See gradframe --help.")
             return 2

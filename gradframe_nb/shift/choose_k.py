@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KChoice', 'choose_k']
 
-# %% ../../nbs/library/650_choose_k.ipynb #e6fcddfd
+# %% ../../nbs/library/650_choose_k.ipynb #142c7f5c
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -20,7 +20,7 @@ from scipy.stats import ks_2samp
 from ..method.batches import Rows
 from ..method.networks import MLP
 from ..method.training import ERM, Trainer
-from ..models.recipes import Source
+from ..models.source import Source
 from .explain import by_column, shap_values
 from .measures import run_on, small_trainer
 from ..tables.columns import as_frame, find_column

@@ -16,7 +16,7 @@ from ..models.reasons import shown
 from ..tables.columns import listed
 from ..tables.summaries import Summary, size_quartiles
 
-# %% ../../nbs/library/660_drift.ipynb #2913f482
+# %% ../../nbs/library/660_drift.ipynb #a4a18cdd
 _LEAST_SHARE, _LEAST_NEW, _FALSE_ALARMS = 0.1, 0.02, 0.01
 
 
@@ -59,7 +59,7 @@ def _unit_factor(summary: Summary, numbers: np.ndarray, alpha: float) -> float |
     )
     logs = abs(np.log(ratios))
     alike = np.ptp(np.log(ratios)) < max(0.2, 0.25 * logs[1])
-    if not (logs.min() > np.log(2) and alike):
+    if not (logs.min() > np.log(3) and alike):
         return None
     # In training, at most half of the sizes lay on either side of their median.
     crossed = sizes > summary.sizes[1] if ratios[1] > 1 else sizes < summary.sizes[1]

@@ -5,18 +5,19 @@
 # %% auto #0
 __all__ = ['churn_table', 'churn_snapshots']
 
-# %% ../../nbs/library/330_churn.ipynb #345e4a95
+# %% ../../nbs/library/330_churn.ipynb #612225fa
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from .columns import find_column
 from .periods import read_dates
 
-# %% ../../nbs/library/330_churn.ipynb #a64c603a
+# %% ../../nbs/library/330_churn.ipynb #cfe919fd
 @dataclass
 class _Log:
     """The usable lines in order of time, and the last day that they cover."""
@@ -51,6 +52,15 @@ class _Log:
                 raise ValueError(
                     f"Column {name!r} must hold numbers. read_table converts currency "
                     "and decimal commas."
+                )
+            if np.isinf(lines[role]).any():
+                raise ValueError(
+                    f"Column {name!r} holds infinite values. Correct or empty them."
+                )
+            if (empty := lines[role].isna().mean()) > 0.05:
+                warnings.warn(
+                    f"Column {name!r} is empty in {empty:.0%} of the lines, which add nothing to the totals.",
+                    stacklevel=3,
                 )
         if "price" in lines:
             if "amount" in lines or "quantity" not in lines:
@@ -201,7 +211,7 @@ def churn_table(
     }
     return table
 
-# %% ../../nbs/library/330_churn.ipynb #518df92b
+# %% ../../nbs/library/330_churn.ipynb #b1a377cc
 _STEPS = {"W": {"weeks": 1}, "M": {"months": 1}, "Q": {"months": 3}}
 
 
@@ -234,9 +244,8 @@ def _snapshot(
         }
     )
     span = table["days_since_first"] - table["days_since_last"]
-    table["days_between_purchases"] = span / (table["purchase_days"] - 1).replace(
-        0, float("nan")
-    )
+    pauses = (table["purchase_days"] - 1).replace(0, np.nan)
+    table["days_between_purchases"] = (span / pauses).round(1)
     extra = {f"purchase_days_last_{horizon}": recent.size()}
     for role, name in (("amount", "spend"), ("quantity", "units")):
         if role in log.sums:

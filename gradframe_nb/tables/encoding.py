@@ -43,7 +43,7 @@ from .periods import read_dates, read_times
 # %% ../../nbs/library/320_encoding.ipynb #a6784905
 _all_ = ["as_frame", "find_column"]
 
-# %% ../../nbs/library/320_encoding.ipynb #4adc4269
+# %% ../../nbs/library/320_encoding.ipynb #c51b130c
 _MAX_CATEGORIES, _MAX_FEATURES, _SAMPLE_ROWS, _CLIP = 64, 20_000, 50_000, 20
 _TRUTHS = dict.fromkeys(["true", "yes", "y", "t"], "1") | dict.fromkeys(
     ["false", "no", "n", "f"], "0"
@@ -103,7 +103,8 @@ def _common_values(column: pd.Series) -> list[str]:
     seen = encoder.fit(numbers[codes, None]).categories_[0]
     rare = encoder.infrequent_categories_[0]
     common = names[np.setdiff1d(seen, [] if rare is None else rare)].tolist()
-    if not common and len(column) >= 20:
+    repeated = np.bincount(numbers[codes])[numbers[codes]] > 1
+    if not common and len(column) >= 20 and repeated.mean() < 0.2:
         warnings.warn(
             f"Column {column.name!r} hardly repeats a value, like an identifier, and is not used.",
             stacklevel=2,

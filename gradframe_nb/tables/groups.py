@@ -76,7 +76,7 @@ def merge_consecutive(groups: pd.Series, count: int) -> pd.Series:
     order = pd.CategoricalDtype(list(dict.fromkeys(merged.values())), True)
     return groups.astype(object).map(merged).astype(order)
 
-# %% ../../nbs/library/335_groups.ipynb #a5ded80d
+# %% ../../nbs/library/335_groups.ipynb #8a009da6
 def _period_for(dates: pd.Series, apart: int) -> str:
     """The coarsest period that gives six groups, or else keeps all the dates apart."""
     days = dates.dt.normalize().nunique()
@@ -138,6 +138,20 @@ class Cut:
     dates: pd.Series | None = None
     period: str | None = None
 
+    @property
+    def is_time(self) -> bool:
+        """Whether the groups follow each other in time, as far as can be told."""
+        return bool(self.groups.cat.ordered) and not self.reading.endswith("quantiles.")
+
+    @property
+    def unit(self) -> str:
+        """What one group is called."""
+        names = {"Y": "year", "Q": "quarter", "M": "month", "W": "week", "D": "day"}
+        first = "".join(self.groups.cat.categories[:1]).lower()
+        named = [word for word in names.values() if first.startswith(word)]
+        other = [*named, "period"][0] if self.is_time else "group"
+        return names.get(self.period or "", other)
+
     @classmethod
     def of(
         cls,
@@ -172,9 +186,13 @@ class Cut:
                 groups = _periods(dates, period)
             cut = cls(groups, "in order of time", dates, period)
         elif is_number:
-            cut = cls(
-                _number_groups(column, quantiles), "as a number, in increasing order"
+            groups = _number_groups(column, quantiles)
+            how = (
+                "cut into quantiles"
+                if groups.cat.categories[:1].isin(["Q1"]).any()
+                else "as if in order of time"
             )
+            cut = cls(groups, f"as a number, {how}")
         elif has_order:
             cut = cls(column, "in the order of its categories, as if in order of time")
         else:

@@ -94,7 +94,7 @@ def _parquet_cells(path: Path) -> pd.DataFrame:
     table = table.reset_index(drop=table.index.names == [None])
     return table.rename(columns=lambda name: _tidy(str(name)))
 
-# %% ../../nbs/library/310_reading.ipynb #1ec0cfe6
+# %% ../../nbs/library/310_reading.ipynb #66a4b59a
 def _tidy(cell: object) -> object:
     if not isinstance(cell, str):
         return cell
@@ -124,8 +124,10 @@ def _ends_in_totals(body: pd.DataFrame) -> bool:
 
 def _starts_with_units(body: pd.DataFrame) -> bool:
     """A row of units has words above numbers, and no cell like those below it."""
-    above_numbers = []
-    for place, cell in with_values(body.iloc[0].dropna().astype(str)).items():
+    first, above_numbers = body.iloc[0].dropna().astype(str), []
+    if first.str.fullmatch(r"[-–—:]+").all():
+        return True
+    for place, cell in with_values(first).items():
         below = body[place].iloc[1:200].dropna().astype(str)
         if cell in below.to_numpy() or number_readings(pd.Series([cell])):
             return False
@@ -144,6 +146,8 @@ def _under_header(typed: pd.DataFrame, name: str) -> pd.DataFrame:
     check_width(cells.shape[1])
     filled = cells.head(50).notna().sum(axis=1).to_numpy()
     at = int((filled > 0.6 * np.quantile(filled, 0.75, method="higher")).argmax())
+    if len(cells) > at + 3 and filled[at] < filled[at + 1] == cells.shape[1]:
+        at += _starts_with_units(cells.iloc[at + 1 :])  # names under a row of headings
     header, body = cells.iloc[at], cells.iloc[at + 1 :]
     repeats = (body.iloc[:, [0, -1]] == header.iloc[[0, -1]]).all(axis=1)
     body, skipped = body[~repeats], []
@@ -156,6 +160,8 @@ def _under_header(typed: pd.DataFrame, name: str) -> pd.DataFrame:
     if _ends_in_totals(body):
         skipped.append("the last row, which holds totals")
         body = body[:-1]
+    if len(body) and body.iloc[-1].dropna().tolist() == ["```"]:
+        body = body[:-1]  # the end of a block pasted from Markdown
     for lines in skipped:
         warnings.warn(f"{name}: passed over {lines}.", stacklevel=4)
     for column in header.index[header.isna()]:
@@ -381,7 +387,7 @@ def read_table(
     kept = [text] if isinstance(text, str) else text
     return read_cells(path, encoding, sheet).typed(dayfirst, decimal, kept)
 
-# %% ../../nbs/library/310_reading.ipynb #130ae4b6
+# %% ../../nbs/library/310_reading.ipynb #6aec0fd6
 def _inert(cell: object) -> object:
     runs = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if runs and not re.fullmatch(r"-[\d.,]+", str(cell)) else cell
@@ -391,7 +397,7 @@ def csv_text(table: pd.DataFrame) -> str:
     """The table as CSV, with an apostrophe before text that a spreadsheet would run."""
     safe = table.rename(columns=_inert)
     for k, (_, column) in enumerate(table.items()):
-        if column.dtype.kind not in "fiub":
+        if column.dtype.kind not in "fiubM":
             safe.isetitem(k, pd.Series([*map(_inert, column)], table.index, object))
     return safe.to_csv(index=False, lineterminator="\n")
 
