@@ -20,20 +20,33 @@ def months(turn=0.0, seed=0, rows=400):
 
 
 def test_a_turning_rule_ages_a_model_and_a_steady_one_does_not():
-    turning, steady = (backtest(months(turn), "churn", "month", RIVAL, window=2) for turn in (0.3, 0))
-    assert list(turning.table().index) == list(pd.period_range("2023-11", "2024-04", freq="M").astype(str))
-    assert turning.by_age()["logistic"].is_monotonic_decreasing and len(turning.runs) == 21
+    turning, steady = (
+        backtest(months(turn), "churn", "month", RIVAL, window=2) for turn in (0.3, 0)
+    )
+    assert list(turning.table().index) == list(
+        pd.period_range("2023-11", "2024-04", freq="M").astype(str)
+    )
+    assert (
+        turning.by_age()["logistic"].is_monotonic_decreasing and len(turning.runs) == 21
+    )
     assert turning.retrain_after() == 1 and "Retrain every month" in str(turning)
     assert steady.retrain_after() is None
-    assert np.allclose(turning.plot().lines[0].get_ydata(), turning.by_age()["logistic"])
+    assert np.allclose(
+        turning.plot().lines[0].get_ydata(), turning.by_age()["logistic"]
+    )
     plt.close("all")
 
 
 @pytest.mark.parametrize(("gap", "unseen"), [(None, 1), (45, 2)])
 def test_no_later_label_reaches_a_model(gap, unseen):
     table = months(0.3, rows=100)
-    flipped = table.assign(churn=table["churn"].where(table.index < 800 - 100 * unseen, 1 - table["churn"]))
-    scores = [backtest(one, "churn", "month", RIVAL, gap=gap, origins=1).runs["score"].item() for one in (table, flipped)]
+    flipped = table.assign(
+        churn=table["churn"].where(table.index < 800 - 100 * unseen, 1 - table["churn"])
+    )
+    scores = [
+        backtest(one, "churn", "month", RIVAL, gap=gap, origins=1).runs["score"].item()
+        for one in (table, flipped)
+    ]
     assert sum(scores) == pytest.approx(1)
 
 
@@ -55,6 +68,8 @@ def test_copied_customers_are_noticed():
 def test_mistakes_are_named():
     table = months(rows=50)
     with pytest.raises(ValueError, match="needs dates or periods"):
-        backtest(table.assign(month=np.resize(list("abcd"), 400)), "churn", "month", RIVAL)
+        backtest(
+            table.assign(month=np.resize(list("abcd"), 400)), "churn", "month", RIVAL
+        )
     with pytest.raises(ValueError, match="shorter period or gap"):
         backtest(table, "churn", "month", RIVAL, gap=365)

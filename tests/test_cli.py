@@ -177,16 +177,27 @@ def test_a_workbook_keeps_codes_as_text(gradframe, saved):
 def test_top_lists_the_highest_risks_with_reasons(gradframe, saved):
     saved.to_csv("t.csv", index=False)
     every = pd.read_csv(io.StringIO(gradframe("predict", "m", "t.csv")[1]))
-    top = pd.read_csv(io.StringIO(gradframe("predict", "m", "t.csv", "--top", "5", "--reasons", "2")[1]))
-    assert list(every) == ["probability_Yes"] and list(top)[2:] == ["reason_1", "reason_2"]
+    top = pd.read_csv(
+        io.StringIO(
+            gradframe("predict", "m", "t.csv", "--top", "5", "--reasons", "2")[1]
+        )
+    )
+    assert list(every) == ["probability_Yes"] and list(top)[2:] == [
+        "reason_1",
+        "reason_2",
+    ]
     assert list(top["probability_Yes"]) == list(every["probability_Yes"].nlargest(5))
-    assert list(every["probability_Yes"][top["row"] - 1]) == list(top["probability_Yes"])
+    assert list(every["probability_Yes"][top["row"] - 1]) == list(
+        top["probability_Yes"]
+    )
 
 
 def test_monitor_writes_a_page_and_names_the_fault(gradframe, saved, tmp_path):
     later = saved.assign(plan=saved["plan"].mask(saved["joined"] >= "2023", HOSTILE))
     later.drop(columns="churn").to_csv("t.csv", index=False)
-    status, out, _ = gradframe("monitor", "m", "t.csv", "--by", "joined", "--period", "Y", "--out", "w")
+    status, out, _ = gradframe(
+        "monitor", "m", "t.csv", "--by", "joined", "--period", "Y", "--out", "w"
+    )
     assert status == 0 and "'plan' has new" in out
     assert list(pd.read_csv("w/monitor.csv")["alert"]) == [False, True]
     assert "<script" not in (tmp_path / "w/monitor.html").read_text(encoding="utf-8")
@@ -196,7 +207,9 @@ def test_two_commands_lead_from_a_log_to_a_call_list(gradframe):
     rng = np.random.default_rng(0)
     who = np.repeat(range(300), np.where(np.arange(300) < 150, 3, 30))
     days = pd.Timestamp("2024") + pd.to_timedelta(rng.integers(0, 366, len(who)), "D")
-    log = pd.DataFrame({"Customer ID": [f"{k:04d}" for k in who], "Date": days, "Amount": 5})
+    log = pd.DataFrame(
+        {"Customer ID": [f"{k:04d}" for k in who], "Date": days, "Amount": 5}
+    )
     log.to_csv("log.csv", index=False, date_format="%d/%m/%Y")
     status, _, err = gradframe("churn", "log.csv", "--horizon", "60", "--out", "s.csv")
     command = shlex.split(err.split("Next: gradframe ")[1].replace("300", "40"))
@@ -204,18 +217,34 @@ def test_two_commands_lead_from_a_log_to_a_call_list(gradframe):
     calls = pd.read_csv("results/call_list.csv", dtype={"Customer ID": str})
     assert calls["Customer ID"].nunique() == 40 and calls["Customer ID"].max() < "0150"
     assert set(calls["as_of"]) == {"2024-12-31"} and calls["reason_3"].notna().all()
-    out = gradframe("predict", "results/model.gradframe", "s.csv", "--latest", "as_of", "--top", "40", "--keep", "customer id")[1]
-    assert [line.split(",")[0] for line in out.splitlines()[1:]] == list(calls["Customer ID"])
+    out = gradframe(
+        "predict",
+        "results/model.gradframe",
+        "s.csv",
+        "--latest",
+        "as_of",
+        "--top",
+        "40",
+        "--keep",
+        "customer id",
+    )[1]
+    assert [line.split(",")[0] for line in out.splitlines()[1:]] == list(
+        calls["Customer ID"]
+    )
     options = "--label churn --by as_of --gap 60 --origins 1 --methods linear"
     assert "Mean AUROC over 1" in gradframe("backtest", "s.csv", *options.split())[1]
 
 
-def test_a_folder_that_cannot_be_written_fails_before_the_work(gradframe, customers, monkeypatch):
+def test_a_folder_that_cannot_be_written_fails_before_the_work(
+    gradframe, customers, monkeypatch
+):
     def refuse(**_):
         raise PermissionError(13, "Permission denied")
 
     monkeypatch.setattr("gradframe_nb.practice.folders.TemporaryDirectory", refuse)
     monkeypatch.setattr("gradframe_nb.practice.report.analyse", None)
     customers.to_csv("t.csv", index=False)
-    status, _, err = gradframe("run", "t.csv", "--label", "churn", "--by", "joined", "--out", "o")
+    status, _, err = gradframe(
+        "run", "t.csv", "--label", "churn", "--by", "joined", "--out", "o"
+    )
     assert status == 1 and "Can't write in the folder o" in err

@@ -81,7 +81,9 @@ def test_a_placebo_keeps_the_rows_and_loses_the_shift():
         for one in (task, shuffled)
     ]
     assert np.array_equal(*(table.sort_values(list(table)) for table in tables))
-    assert shuffled.target.groups.value_counts().equals(task.target.groups.value_counts())
+    assert shuffled.target.groups.value_counts().equals(
+        task.target.groups.value_counts()
+    )
     real, fake = (diagnose(one, plans=[]) for one in (task, shuffled))
     assert real.gaps["exceeds"].any() and not fake.tests["found"].any()
     for found in (real, fake):
@@ -97,7 +99,10 @@ def test_one_customers_rows_stay_together(customers):
     table = customers.assign(who=np.arange(360) % 90)
     sides = Sides.of(make_task(table, "churn", "joined", id="who", period="Y"))
     tested, trained = (
-        {*sides.people[sides.rows("source", test)], *sides.people[sides.rows("target", test)]}
+        {
+            *sides.people[sides.rows("source", test)],
+            *sides.people[sides.rows("target", test)],
+        }
         for test in (True, False)
     )
     halves = [set(sides.people[rows]) for rows in sides.halves(np.arange(360))]

@@ -45,7 +45,9 @@ def sides(rows):
 
 def features(count):
     whole, rest = divmod(count, 64)
-    words = pd.DataFrame(dict.fromkeys(range(whole), [f"v{k % 64}" for k in range(128)]))
+    words = pd.DataFrame(
+        dict.fromkeys(range(whole), [f"v{k % 64}" for k in range(128)])
+    )
     Encoder.fit(pd.concat([words, numbers(128, rest)], axis=1, ignore_index=True))
 
 
@@ -96,6 +98,8 @@ def test_every_other_limit_is_the_codes():
 
 
 def test_a_file_that_is_too_wide_is_refused(tmp_path):
-    numbers(2, LIMITS["most columns"] + 1).add_prefix("x").to_csv(tmp_path / "t.csv", index=False)
+    numbers(2, LIMITS["most columns"] + 1).add_prefix("x").to_csv(
+        tmp_path / "t.csv", index=False
+    )
     with pytest.raises(ValueError, match="limit is 5,000"):
         read_table(tmp_path / "t.csv")

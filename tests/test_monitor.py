@@ -25,7 +25,8 @@ def customers(rows, seed=0, spread=1.0, rule=1.0):
             "visits": np.where(rng.random(rows) < 0.1, np.nan, rng.poisson(2, rows)),
             "plan": rng.choice(["gold", "basic", "trial"], rows, p=[0.6, 0.39, 0.01]),
             "city": rng.zipf(1.3, rows).astype(str),
-            "born": pd.Timestamp("1980") + pd.to_timedelta(rng.integers(0, 5000, rows), "D"),
+            "born": pd.Timestamp("1980")
+            + pd.to_timedelta(rng.integers(0, 5000, rows), "D"),
         }
     ).assign(city=lambda X: "c" + X["city"])
     risk = expit(2 * rule * X["usage"] + (X["plan"] == "basic") - 1)
@@ -50,14 +51,20 @@ def test_the_estimate_follows_covariate_shift_and_not_concept_shift(model):
     months = {"Jan-25": {}, "Feb-25": {"spread": 0.3}, "Mar-25": {"rule": 0.0}}
     made = {month: customers(5000, 1, **dials) for month, dials in months.items()}
     rows = pd.concat(X.assign(month=month, churn=y) for month, (X, y) in made.items())
-    blind, told = (monitor(model, one, "month") for one in (rows.drop(columns="churn"), rows))
+    blind, told = (
+        monitor(model, one, "month") for one in (rows.drop(columns="churn"), rows)
+    )
     real = [roc_auc_score(y, model.predict_proba(X)[:, 1]) for X, y in made.values()]
     errors = (blind.table()["estimated_score"] - real).to_numpy()
     assert abs(errors[:2]).max() < 0.04 and errors[2] > 0.2 and real[1] < real[0] - 0.1
-    assert blind.table()["expected_rate"].iloc[1] == pytest.approx(made["Feb-25"][1].mean(), abs=0.03)
+    assert blind.table()["expected_rate"].iloc[1] == pytest.approx(
+        made["Feb-25"][1].mean(), abs=0.03
+    )
     assert list(blind.table()["alert"]) == [False, True, False]
     assert list(told.table()["alert"]) == [False, True, True]
-    assert np.allclose(told.table()["score"], real) and "can't see concept shift" in str(blind)
+    assert np.allclose(
+        told.table()["score"], real
+    ) and "can't see concept shift" in str(blind)
     assert told.plot().get_ylabel() == "AUROC"
     plt.close("all")
 
@@ -71,7 +78,11 @@ def test_the_estimate_follows_covariate_shift_and_not_concept_shift(model):
         (lambda X: X.assign(spend="withheld"), "spend", "missing"),
         (lambda X: X.assign(spend=X["spend"] * 100), "spend", "unit"),
         (lambda X: X.assign(spend=X["spend"] / 12), "spend", "unit"),
-        (lambda X: X.assign(plan=X["plan"].mask(X.index < 20, "Family")), "plan", "new values"),
+        (
+            lambda X: X.assign(plan=X["plan"].mask(X.index < 20, "Family")),
+            "plan",
+            "new values",
+        ),
     ],
 )
 def test_a_fault_raises_an_alert_by_name(model, change, column, kind):
@@ -88,17 +99,25 @@ def test_drift_is_ranked_by_dependence_not_by_size(model):
 
 def test_regression_gets_drift_and_no_estimate():
     X = customers(1000)[0]
-    watch = monitor(DGRegressor(recipe=LIGHT).fit(X, X["usage"]), X.assign(usage=X["usage"] + 1))
+    watch = monitor(
+        DGRegressor(recipe=LIGHT).fit(X, X["usage"]), X.assign(usage=X["usage"] + 1)
+    )
     row = watch.table().iloc[0]
-    assert np.isnan(row["estimated_score"]) and row["alert"] and row["expected_mean"] > 0.5
+    assert (
+        np.isnan(row["estimated_score"]) and row["alert"] and row["expected_mean"] > 0.5
+    )
 
 
 def test_three_classes_and_an_array():
     X = np.random.default_rng(0).normal(size=(3000, 2))
-    y = np.digitize(X[:, 0] + np.random.default_rng(1).logistic(size=3000) / 2, [-0.5, 0.5])
+    y = np.digitize(
+        X[:, 0] + np.random.default_rng(1).logistic(size=3000) / 2, [-0.5, 0.5]
+    )
     fitted = DGClassifier(recipe=LIGHT, random_state=0).fit(X, y)
     real = roc_auc_score(y, fitted.predict_proba(X), multi_class="ovr")
-    assert monitor(fitted, X).table()["estimated_score"].item() == pytest.approx(real, abs=0.04)
+    assert monitor(fitted, X).table()["estimated_score"].item() == pytest.approx(
+        real, abs=0.04
+    )
     assert fitted.explain(X[:50], 1)["reason_1"].str.startswith("0 = ").mean() > 0.8
 
 
@@ -112,7 +131,10 @@ def test_the_file_has_summaries_and_no_row(model, tmp_path):
 
 
 def test_an_older_file_is_told_to_refit_and_still_gives_reasons():
-    old, rows = load_model(RELEASED / "classifier.gradframe"), pd.read_csv(RELEASED / "rows.csv")
+    old, rows = (
+        load_model(RELEASED / "classifier.gradframe"),
+        pd.read_csv(RELEASED / "rows.csv"),
+    )
     with pytest.raises(ValueError, match="Refit"):
         monitor(old, rows)
     assert old.explain(rows, 1)["reason_1"].str.contains(" = ").all()

@@ -15,7 +15,9 @@ from gradframe_nb.evaluation.scoring import score_predictions
 from gradframe_nb.practice import answers
 from gradframe_nb.practice import report as report_module
 
-LIGHT = Recipe(hidden=(16,), members=1, bins=4, epochs=3, learning_rate=0.01, trees=0, weigh=False)
+LIGHT = Recipe(
+    hidden=(16,), members=1, bins=4, epochs=3, learning_rate=0.01, trees=0, weigh=False
+)
 
 
 def bookings(rows=4000, later=None, turn=0.0, seed=0):
@@ -34,18 +36,35 @@ def bookings(rows=4000, later=None, turn=0.0, seed=0):
     if later:
         table = table.mask(late, later(table.copy()), axis=0)
     slope = 1.5 - turn * days / 730
-    table["risk"] = expit(slope * table["spend"].fillna(0) + (table["lead time"] - 61) / 40 - 1)
+    table["risk"] = expit(
+        slope * table["spend"].fillna(0) + (table["lead time"] - 61) / 40 - 1
+    )
     return table.assign(churn=(rng.random(rows) < table["risk"]) * 1)
 
 
 def run(table, methods=("erm",), ageing=False, **options):
     """`analyse`, without the slow steps that a test has no use for."""
-    with warnings.catch_warnings(action="ignore"), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(report_module, "compare", partial(report_module.compare, methods=methods))
-        patch.setattr(report_module, "diagnose", lambda task, **_: diagnose(task, plans=[]))
+    with (
+        warnings.catch_warnings(action="ignore"),
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        patch.setattr(
+            report_module, "compare", partial(report_module.compare, methods=methods)
+        )
+        patch.setattr(
+            report_module, "diagnose", lambda task, **_: diagnose(task, plans=[])
+        )
         if not ageing:
             patch.setattr(report_module, "_ageing", lambda *_: None)
-        return analyse(table, "churn", "when", drop=["risk"], recipe=LIGHT, progress=False, **options)
+        return analyse(
+            table,
+            "churn",
+            "when",
+            drop=["risk"],
+            recipe=LIGHT,
+            progress=False,
+            **options,
+        )
 
 
 def said(report, question):
@@ -69,13 +88,17 @@ def shifted():
 
     table = bookings(later=later)
     when = table["when"].dt
-    table = table.assign(year=when.year, month=when.month_name(), week=when.isocalendar().week)
+    table = table.assign(
+        year=when.year, month=when.month_name(), week=when.isocalendar().week
+    )
     return table, run(table.assign(weekday=when.day_name()), ["gradframe"], gap=90)
 
 
 def test_where_nothing_changed_it_says_so(calm):
     assert "rose" not in said(calm, 0) and "fell" not in said(calm, 0)
-    assert said(calm, 0).count("no clear change") == 2 and "no clear shift" in str(calm.diagnosis)
+    assert said(calm, 0).count("no clear change") == 2 and "no clear shift" in str(
+        calm.diagnosis
+    )
     assert "can be believed" in said(calm, 1)
     assert "should do" in said(calm, 2) and "No column needs checking" in said(calm, 2)
 
@@ -83,10 +106,16 @@ def test_where_nothing_changed_it_says_so(calm):
 def test_planted_changes_are_named_in_their_units(shifted):
     _, report = shifted
     text, task = said(report, 0), report.task
-    assert numbers(r"Median 'lead time' rose from (\d+) to (\d+)", text) == pytest.approx([61, 94], abs=2)
-    assert numbers(r"'plan' is 'Gold' rose from (\d+)% to (\d+)%", text) == pytest.approx([20, 60], abs=3)
+    assert numbers(
+        r"Median 'lead time' rose from (\d+) to (\d+)", text
+    ) == pytest.approx([61, 94], abs=2)
+    assert numbers(
+        r"'plan' is 'Gold' rose from (\d+)% to (\d+)%", text
+    ) == pytest.approx([20, 60], abs=3)
     rates = [100 * part.y.mean() for part in (task.source, task.target)]
-    assert numbers(r"'churn' rate rose from (\d+)% to (\d+)%", text) == pytest.approx(rates, abs=0.5)
+    assert numbers(r"'churn' rate rose from (\d+)% to (\d+)%", text) == pytest.approx(
+        rates, abs=0.5
+    )
     assert "'spend'" not in text and "Check 'lead time'" in said(report, 2)
 
 
@@ -94,7 +123,12 @@ def test_calendar_columns_are_set_aside_by_name(shifted):
     _, report = shifted
     assert "restating the split: 'year', 'month' and 'week'." in said(report, 0)
     assert report.diagnosis.telling.index[0] == "lead time"
-    assert list(report.model.feature_names_in_) == ["lead time", "spend", "plan", "weekday"]
+    assert list(report.model.feature_names_in_) == [
+        "lead time",
+        "spend",
+        "plan",
+        "weekday",
+    ]
 
 
 def test_the_saved_model_has_the_scored_settings_and_the_gaps_rows(shifted, tmp_path):
@@ -104,7 +138,10 @@ def test_the_saved_model_has_the_scored_settings_and_the_gaps_rows(shifted, tmp_
     assert report.model._profile.columns[0].counts.sum() == len(table)
     report.save(tmp_path)
     X = report.task.target.X
-    assert np.allclose(load_model(tmp_path / "model.gradframe").predict_proba(X), report.model.predict_proba(X))
+    assert np.allclose(
+        load_model(tmp_path / "model.gradframe").predict_proba(X),
+        report.model.predict_proba(X),
+    )
 
 
 def test_naming_the_default_target_changes_nothing(calm):
@@ -119,8 +156,16 @@ def test_a_drifting_rule_is_found_and_calls_for_retraining():
 
 
 def test_a_column_that_went_missing_is_one_to_check():
-    report = run(bookings(later=lambda table: table.assign(spend=table["spend"].where(table.index % 2 == 0))))
-    assert numbers(r"no 'spend' rose from (\d+)% to (\d+)%", said(report, 0)) == pytest.approx([0, 50], abs=4)
+    report = run(
+        bookings(
+            later=lambda table: table.assign(
+                spend=table["spend"].where(table.index % 2 == 0)
+            )
+        )
+    )
+    assert numbers(
+        r"no 'spend' rose from (\d+)% to (\d+)%", said(report, 0)
+    ) == pytest.approx([0, 50], abs=4)
     assert "Check how 'spend' is recorded" in said(report, 2)
 
 
@@ -128,7 +173,10 @@ def test_labels_that_have_not_arrived_are_not_trained_on():
     table = bookings().set_axis(np.arange(4000) % 7)
     late = (table["when"] >= "2024-10").to_numpy()
     report = run(table.assign(churn=table["churn"].mask(late, 0)), top=10)
-    assert "haven't arrived" in report.warnings[0] and "2024Q4" not in report.model.domains_
+    assert (
+        "haven't arrived" in report.warnings[0]
+        and "2024Q4" not in report.model.domains_
+    )
     assert late.sum() <= len(report.predictions) < late.sum() + 30
     assert table["risk"].iloc[report.call_list["row"] - 1].min() > 0.7
 
@@ -152,7 +200,9 @@ def test_the_top_tenth_is_counted(calm, risk):
     expected = 100 * np.array([top.mean(), y.mean(), top.sum() / y.sum()])
     assert numbers(pattern, text) == pytest.approx(expected, abs=0.5)
     shuffled = np.random.default_rng(0).permutation(risk)
-    assert "not clearly better than picking at random" in said(with_scores(calm, erm=shuffled), 1)
+    assert "not clearly better than picking at random" in said(
+        with_scores(calm, erm=shuffled), 1
+    )
 
 
 @pytest.mark.parametrize(
@@ -169,12 +219,19 @@ def test_the_probabilities_are_judged(calm, risk, distort, words):
 
 
 def test_a_rival_that_wins_is_named_and_every_difference_has_one_sign(calm, risk):
-    noisy = expit(np.log(risk / (1 - risk)) + np.random.default_rng(0).normal(0, 2, len(risk)))
+    noisy = expit(
+        np.log(risk / (1 - risk)) + np.random.default_rng(0).normal(0, 2, len(risk))
+    )
     report = with_scores(calm, gradframe=noisy, boosting=risk)
-    assert "Use boosted trees. It scored highest: it clearly beat GRADFrame. So a rival won" in said(report, 2)
+    assert (
+        "Use boosted trees. It scored highest: it clearly beat GRADFrame. So a rival won"
+        in said(report, 2)
+    )
     assert (answers.differences(report.comparison) < 0).all(axis=None)
     assert re.search(r"GRADFrame.* -0\.\d+ +-0\.\d+ to -0\.\d+", str(report))
-    assert "came out the same as" in said(with_scores(calm, gradframe=risk, erm=risk), 2)
+    assert "came out the same as" in said(
+        with_scores(calm, gradframe=risk, erm=risk), 2
+    )
 
 
 def test_the_winner_is_what_is_saved(calm, risk, monkeypatch):
@@ -190,7 +247,9 @@ def test_three_positives_give_no_winner_and_no_nan():
     table.loc[late, "churn"] = 0
     table.loc[table.loc[late, "when"].nlargest(3).index, "churn"] = 1
     report = run(table)
-    assert "3 had 'churn': too few cases" in said(report, 1) and "clearly beat" not in str(report)
+    assert "3 had 'churn': too few cases" in said(
+        report, 1
+    ) and "clearly beat" not in str(report)
     assert not re.search(r"\bnan\b", re.sub(r'src="[^"]*"', "", report.html()))
 
 
@@ -201,22 +260,32 @@ def test_words_for_classes_and_numbers():
     noise = np.random.default_rng(0).normal(0, 5, 1500)
     text = said(run(table.assign(churn=100 + 20 * table["spend"] + noise)), 1)
     miss, blind = numbers(r"by ([\d.]+) on average. Guessing .* by (\d+\.?\d*)", text)
-    assert 3.5 < miss < 6 and blind == pytest.approx(16.4, abs=1.5) and "right on average" in text
+    assert (
+        3.5 < miss < 6
+        and blind == pytest.approx(16.4, abs=1.5)
+        and "right on average" in text
+    )
 
 
 def test_groups_that_are_no_periods_get_no_schedule():
     table = bookings().assign(region=np.resize(list("abcd"), 4000))
     task = make_task(table, "churn", "region", drop=["when"])
     p = task.target.X["risk"].to_numpy()
-    comparison = score_predictions({"erm": np.c_[1 - p, p][None]}, task.target, np.array([0, 1]))
-    assert "in a new group" in said(Report(task, diagnose(task, plans=[]), comparison), 2)
+    comparison = score_predictions(
+        {"erm": np.c_[1 - p, p][None]}, task.target, np.array([0, 1])
+    )
+    assert "in a new group" in said(
+        Report(task, diagnose(task, plans=[]), comparison), 2
+    )
 
 
 def test_the_first_screen_has_no_jargon_and_the_rest_defines_it(calm):
     page = re.sub(r'src="[^"]*"', "", calm.html())
     first, rest = page[page.index("<body>") :].split("<details>", 1)
     for term in ("AUROC", "ERM", "P(Y|X)", "Source", "SHAP", "ΔP"):
-        assert term.lower() not in first.lower().split() and re.search(f"<dt>[^<]*{re.escape(term)}", rest)
+        assert term.lower() not in first.lower().split() and re.search(
+            f"<dt>[^<]*{re.escape(term)}", rest
+        )
     assert first.count("<img") == 2 and not re.search(r"seeds|stars|lift", page)
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Report', 'analyse', 'suspect_columns']
 
-# %% ../../nbs/library/750_report.ipynb #62e00c1e
+# %% ../../nbs/library/750_report.ipynb #fe1d278d
 import warnings
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -39,7 +39,7 @@ from gradframe_nb.tables.checks import (
     suspect_columns,
     unarrived_labels,
 )
-from ..tables.columns import as_frame, find_column, listed
+from ..tables.columns import as_frame, listed
 from ..tables.groups import Cut, merge_consecutive, merge_strays, strays
 from ..tables.reading import csv_text
 from ..tables.tasks import Part, Task, make_task, split_columns
