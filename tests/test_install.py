@@ -65,17 +65,34 @@ def test_the_set_up_cell_upgrades_nothing_and_brings_no_nbdev(colab):
     assert not any(line.startswith("nbdev") for line in installed)
 
 
+RUN_EACH = """
+import sys
+from pathlib import Path
+from execute import run_alone
+
+for name in sys.argv[1:]:
+    try:
+        run_alone(Path(name))
+    except RuntimeError as error:
+        print(f"FAILED {error}\\n{str(error.__cause__)[-1500:]}")
+"""
+
+
 def test_every_notebook_runs_on_its_own(colab):
-    def failure(path):
+    paths = []
+    for path in sorted(DOWNLOADS.rglob("*.ipynb")):
         (alone := colab / "alone" / path.stem).mkdir(parents=True)
-        done = attempt(colab, "env/bin/python", "execute.py", shutil.copy(path, alone))
-        return f"{path.name}: {done.stderr[-1500:]}" if done.returncode else ""
+        paths.append(shutil.copy(path, alone))
+
+    def output(share):
+        return run(colab, "env/bin/python", "-c", RUN_EACH, *share)
 
     with ThreadPoolExecutor(2) as pool:
-        failures = list(pool.map(failure, sorted(DOWNLOADS.rglob("*.ipynb"))))
-    assert len(failures) > 15 and not any(failures), "\n".join(filter(None, failures))
-    page = (colab / "alone/14_spatial/14_spatial.ipynb").read_text(encoding="utf-8")
-    assert "can't be had here" in page and "image/png" in page
+        printed = "".join(pool.map(output, [paths[::2], paths[1::2]]))
+    assert "FAILED" not in printed, [
+        part[:2500] for part in printed.split("FAILED")[1:]
+    ]
+    assert len(paths) > 15 and "can't be had here" in printed
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

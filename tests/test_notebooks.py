@@ -1,18 +1,16 @@
 """Every notebook runs, and is stored with tidy outputs."""
 
 import ast
-import multiprocessing
 import os
 import re
 import subprocess
 import sys
-from concurrent.futures import ProcessPoolExecutor
 from itertools import takewhile
 
 import nbformat
 import pytest
 
-from tools.execute import run_cells
+from tools.execute import run_alone
 from tools.sync import notebooks, with_setup
 from tools.website import published, run_box
 
@@ -20,23 +18,6 @@ NOTEBOOKS = notebooks()
 LESSONS = [
     path for path in NOTEBOOKS if path.parent.name == "nbs" and path.stem != "index"
 ]
-
-
-def run_alone(path):
-    """In a process of its own, forked from one that has already paid for the slow imports."""
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(
-        [
-            "torch.optim.adamw",
-            "sklearn.ensemble",
-            "matplotlib.pyplot",
-            "IPython",
-            "shap",
-            "tools.execute",
-        ]
-    )
-    with ProcessPoolExecutor(1, context) as pool:
-        pool.submit(run_cells, path).result()
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

@@ -79,7 +79,10 @@ def test_a_page(visit, name):
 @pytest.mark.parametrize(
     ("damage", "fault"),
     [
-        ("main table { overflow-x: hidden !important; width: 50px }", "cut off"),
+        (
+            "main table { overflow-x: hidden !important; width: 50px !important }",
+            "cut off",
+        ),
         (".scroll-cue { display: none !important }", "without a cue"),
         ("main img { max-width: none !important; width: 900px }", "off the page"),
     ],

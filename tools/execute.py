@@ -1,8 +1,10 @@
 """Executes notebooks in place: `python tools/execute.py nbs/04_dro.ipynb ...`."""
 
+import multiprocessing
 import os
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,6 +12,14 @@ import nbformat
 from IPython.core.interactiveshell import InteractiveShell
 from nbclient import NotebookClient
 from traitlets.config import Config
+
+_SLOW_IMPORTS = [
+    "torch._dynamo",
+    "sklearn.ensemble",
+    "matplotlib.pyplot",
+    "IPython",
+    "shap",
+]
 
 
 def execute(path: Path) -> nbformat.NotebookNode:
@@ -48,6 +58,14 @@ def run_cells(path: Path) -> None:
             for number in pyplot.get_fignums():
                 pyplot.figure(number).canvas.draw()
             pyplot.close("all")
+
+
+def run_alone(path: Path) -> None:
+    """`run_cells` in a new process, forked from one that has paid for the slow imports."""
+    context = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
+    context.set_forkserver_preload(_SLOW_IMPORTS)
+    with ProcessPoolExecutor(1, context) as pool:
+        pool.submit(run_cells, path.resolve()).result()
 
 
 if __name__ == "__main__":

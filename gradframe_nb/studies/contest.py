@@ -23,7 +23,7 @@ from ..tables.datasets import CLASSIFICATION_TASKS, load_task
 from ..tables.simulated import simulated_task
 from ..tables.tasks import Task
 
-# %% ../../nbs/studies/12_tables.ipynb #b96012ce
+# %% ../../nbs/studies/12_tables.ipynb #78bf1f5e
 _BASELINES = "erm mldg metareg pgrad rdm iga irm groupdro mixup ada eqrm rsc sd".split()  # noqa: SIM905
 
 
@@ -70,7 +70,7 @@ def contest(size: str = "full", **jobs: Any) -> dict[str, pd.DataFrame]:
         return as_tables("contest", {"simulated": result})
     methods = [*_BASELINES, "linear", "boosting", "gradframe"]
     results = {
-        name: _with_placebo(load_task(name), methods, 10, recipe="paper", **jobs)
+        name: _with_placebo(load_task(name), methods, 5, recipe="paper", **jobs)
         for name in CLASSIFICATION_TASKS
     }
     return as_tables("contest", results)
