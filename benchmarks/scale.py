@@ -1,7 +1,6 @@
 """Whole fits: their time and peak memory at the paper's size, and the time of everyday calls."""
 
 import multiprocessing
-import resource
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -18,6 +17,8 @@ PAPER_ROWS = 580_418
 
 def _fit(rows: int, recipe: str, device: torch.device) -> tuple[float, float]:
     """Seconds, and the process's peak memory in bytes, which includes Python, PyTorch and the table itself."""
+    import resource  # Windows lacks it, and only this part needs it
+
     table = simulate_churn(rows, concept=0.5)
     model = GRADFrameClassifier(
         (20, 0.05), recipe=recipe, device=device, random_state=0

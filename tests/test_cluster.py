@@ -1,7 +1,6 @@
 """On a real Dask cluster of two worker processes, on this machine."""
 
 import os
-import signal
 import time
 from pathlib import Path
 
@@ -42,7 +41,7 @@ def fatal_once(table, number):
     time.sleep(0.2)
     if number == 7 and not (table.folder / "killed").exists():
         (table.folder / "killed").touch()
-        os.kill(os.getpid(), signal.SIGKILL)
+        os._exit(1)
     return number**2
 
 

@@ -305,7 +305,7 @@ def _min_max(
         surrogate,
     )
 
-# %% ../../nbs/library/180_minmax.ipynb #a637dd4d
+# %% ../../nbs/library/180_minmax.ipynb #ac292bdd
 def _what_it_makes(run: Run) -> tuple:
     """Runs that agree in this, and in their family, get the same fictitious rows."""
     plan = run.setting
@@ -332,12 +332,10 @@ def _as_erm(run: Run, split: Split) -> Run:
     return replace(run, split=split, setting=None, emphasis=emphasis)
 
 
-_TOWARD_LATEST = Plan((0, 3), "latest", Ascent(radius=1.5))
 _ORDERED_PLANS = (
     Plan(None),
     Plan(None, recency=0.3),
-    _TOWARD_LATEST,
-    replace(_TOWARD_LATEST, recency=0.3),
+    Plan((0, 3), "latest", Ascent(radius=1.5), recency=0.3),
 )
 _UNORDERED_PLANS = (
     Plan(None),

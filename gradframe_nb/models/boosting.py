@@ -21,14 +21,15 @@ from ..method.losses import Loss
 from .forest import Forest, TreeInputs, Trees
 from ..tables.encoding import Encoder
 
-# %% ../../nbs/library/432_boosting.ipynb #ef1b5ae2
+# %% ../../nbs/library/432_boosting.ipynb #7b425c67
 _MAX_INPUTS, _MAX_CELLS, _SAMPLE = 64, 2_500_000, 20_000
 _SETTINGS = {
     "learning_rate": 0.1,
     "max_leaf_nodes": 24,
     "min_samples_leaf": 10,
     "max_features": 0.5,
-    "l2_regularization": 5.0,
+    "max_depth": 6,
+    "l2_regularization": 1.0,
     "early_stopping": False,
     "warm_start": True,
 }

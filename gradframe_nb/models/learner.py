@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Design', 'Learner']
 
-# %% ../../nbs/library/440_learner.ipynb #dd9cd109
+# %% ../../nbs/library/440_learner.ipynb #c04ab1f9
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ from ..method.batches import Rows, Run
 from ..method.checks import check_method
 from ..method.domains import Split
 from ..method.losses import POISSON, Loss
-from ..method.minmax import FictitiousRows
+from ..method.minmax import FictitiousRows, Plan
 from ..method.modules import ModuleNetwork
 from ..method.networks import MLP, Network, PiecewiseLinear
 from gradframe_nb.method.training import (
@@ -75,8 +75,9 @@ def _module_network(
     network.sizes = inputs, outputs
     return network
 
-# %% ../../nbs/library/440_learner.ipynb #ee941b4f
+# %% ../../nbs/library/440_learner.ipynb #c0cdaea7
 _SEARCH_ROWS, _CAUTIOUS_ROWS, _MAX_INPUTS = 20_000, 14_000, 1024
+_WIDE = 500
 _FEWEST_ROWS, _TREES_SHARE, _MAX_TREE_CLASSES, _CPU = 400, 0.4, 20, torch.device("cpu")
 
 
@@ -194,14 +195,25 @@ class Learner:
             rows.y / level.exp() if self.loss == POISSON else rows.y - level
         )
 
+    @property
+    def _is_wide(self) -> bool:
+        """Whether there are many features, and few rows for each."""
+        width = self.source.rows.x.shape[1]
+        return width > _WIDE and self.source.size < 20 * width and self.recipe.cautious
+
     def _encoding(self) -> PiecewiseLinear | None:
         if not self.recipe.bins or self.source.encoder is None:
             return None
-        affordable = _MAX_INPUTS // max(int(self.source.encoder.continuous.sum()), 1)
-        train = np.concatenate(self.source.split.train)
-        sample = self.source.rows.x[train[:: -(-len(train) // _SEARCH_ROWS)]]
-        bins = min(self.recipe.bins, max(affordable, 2))
-        return PiecewiseLinear.at_quantiles(sample.cpu().numpy(), bins)
+        train, rows = np.concatenate(self.source.split.train), self.source.rows
+        sample = rows.take(train[:: -(-len(train) // _SEARCH_ROWS)], _CPU)
+        x, continuous = sample.x.numpy(), self.source.encoder.continuous.sum()
+        read = np.arange(x.shape[1])
+        if self._is_wide:
+            read = most_related(x, sample.y.numpy(), max(len(train) // 20, 128))
+        affordable = _MAX_INPUTS // int(np.clip(continuous, 1, len(read)))
+        bins = min(self.recipe.bins, max(affordable // (1 + self._is_wide), 2))
+        encoding = PiecewiseLinear.at_quantiles(x[:, read], bins)
+        return replace(encoding, column=torch.as_tensor(read)[encoding.column])
 
     def _size(self, rows: Rows) -> int:
         return len(rows.x) if rows.in_memory else self.source.size
@@ -251,7 +263,12 @@ class Learner:
 
     def candidates(self, method: Method, grid: Any = None) -> Sequence:
         """The settings that tuning tries."""
-        return method.candidates(self.context(), grid)
+        found = method.candidates(self.context(), grid)
+        return (
+            found[:1]
+            if self._is_wide and grid is None and found[:1] == [Plan(None)]
+            else found
+        )
 
     def check(self, method: Method) -> None:
         """Refuse a method that can't work here, before any training."""
@@ -341,8 +358,15 @@ class Learner:
             boosters = [Booster(rows, self.loss, encoder, run) for run in runs]
             if not (boosters and all(booster.fits for booster in boosters)):
                 return untried
-            best, design.iterations, outputs["trees"], loss = grow_while_better(
+            best, outputs["trees"], loss = grow_while_better(
                 boosters, tests, design.iterations
+            )
+            # The final trees see more rows, and so can grow for longer.
+            more = self.source.size / np.mean(
+                [sum(map(len, r.split.train)) for r in runs]
+            )
+            design.iterations = min(
+                round(best * min(more, 4) ** 0.5), design.iterations
             )
             if self._follows_time:
                 dated = [replace(b, with_period=True).grown(best) for b in boosters]
@@ -464,6 +488,8 @@ class Learner:
         text += " The label is skewed, and was fitted on a log scale." * (
             self.loss == POISSON
         )
+        if self._is_wide:
+            text += " The table is wide for its rows, so members read only the features most related to the label, and fictitious rows aren't tried unless asked for."
         if self._follows_time:
             forecast = {
                 "mean": "to pool the periods' levels",

@@ -27,7 +27,7 @@ from .source import Source
 from ..tables.encoding import Labels, as_frame
 from ..tables.tasks import label_kind
 
-# %% ../../nbs/library/490_sampler.ipynb #239efd32
+# %% ../../nbs/library/490_sampler.ipynb #e1d12ccd
 @dataclass(repr=False, eq=False)
 class GRADFrameSampler(GRADFrameSettings):
     __doc__ = f"""Adds fictitious rows to a table, for any other model to train on.
@@ -52,7 +52,9 @@ class GRADFrameSampler(GRADFrameSettings):
         learner.recipe = replace(learner.recipe, move_categories=False)
         method, plans = super()._choices(learner)
         if isinstance(self.gamma, str):
-            return method, [plan for plan in plans if plan.recency == 1]
+            return method, list(
+                dict.fromkeys(replace(plan, recency=1) for plan in plans)
+            )
         if any(plan.recency != 1 or plan.weight != 1 for plan in plans):
             raise ValueError(
                 "The sampler returns rows without weights, so a plan's recency and weight must be 1."

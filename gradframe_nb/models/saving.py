@@ -151,7 +151,7 @@ def _checksum(contents: str, arrays: dict[str, np.ndarray]) -> str:
         contents.encode() + b"".join(arrays[name].tobytes() for name in sorted(arrays))
     ).hexdigest()
 
-# %% ../../nbs/library/470_saving.ipynb #ad4550a2
+# %% ../../nbs/library/470_saving.ipynb #a2c23916
 def write_atomically(path: str | Path, data: bytes) -> None:
     """Replace the file at `path` whole, or not at all."""
     path = Path(path).expanduser()
@@ -189,7 +189,7 @@ def read_archive(path: str | Path, network: Any = None) -> dict:
         with safe_open(path, "numpy") as file:
             header, arrays = (
                 file.metadata() or {},
-                {name: file.get_tensor(name) for name in list(file.keys())},
+                {name: file.get_tensor(name).copy() for name in list(file.keys())},
             )
         version = int(header["format"].removeprefix("gradframe "))
         if version <= _FORMAT and header["checksum"] == _checksum(

@@ -30,28 +30,26 @@ def fold_losses(
         means.append((losses if test.weight is None else losses * test.weight).mean(-1))
     return torch.stack(means).mean(0).clamp(min=1e-12).log().numpy()
 
-# %% ../../nbs/library/436_weighing.ipynb #f906643c
-_STAGES = (8, 20, 45, 80, 130, 200, 300, 450)
+# %% ../../nbs/library/436_weighing.ipynb #41b5f881
+_STAGES = (8, 20, 45, 80, 130, 200, 300)
 
 
 def grow_while_better(
     boosters: Sequence[Booster], tests: Sequence[Rows], most: int
-) -> tuple[int, int, list[Tensor], float]:
-    """The best length and the next one, with the best one's outputs and loss."""
-    stages, best = sorted({min(stage, most) for stage in _STAGES}), None
-    for stage, following in zip(stages, [*stages[1:], most]):
-        if best and stage == stages[-1] == _STAGES[-1]:
-            break
+) -> tuple[int, list[Tensor], float]:
+    """The best number of iterations, with its outputs on each fold and its loss."""
+    best = None
+    for stage in sorted({min(stage, most) for stage in _STAGES}):
         outputs = [b.grown(stage).outputs(t.x)[0] for b, t in zip(boosters, tests)]  # type: ignore[union-attr]
         found = float(fold_losses(boosters[0].loss, outputs, tests))
-        if best and found > best[3] - 0.002:
+        if best and found > best[2] - 0.002:
             break
-        best = stage, following, outputs, found
+        best = stage, outputs, found
     assert best is not None
     return best
 
-# %% ../../nbs/library/436_weighing.ipynb #b36344c4
-_AUROC_SCALE, _LOSS_SCALE, _PRIOR_WIDTH = 0.001, 0.008, 0.35
+# %% ../../nbs/library/436_weighing.ipynb #eef4974b
+_AUROC_SCALE, _LOSS_SCALE, _PRIOR_WIDTH = 0.001, 0.005, 0.35
 
 
 def weigh(

@@ -18,7 +18,7 @@ from .churn import churn_table
 from .downloads import FILES, DataUnavailable, locate
 from .tasks import Task, make_task, select
 
-# %% ../../nbs/library/360_datasets.ipynb #69959feb
+# %% ../../nbs/library/360_datasets.ipynb #c0b65db0
 def read_public(name: str, columns: list[str], **options: Any) -> pd.DataFrame:
     """One of the public tables, checked by its number of rows and by having `columns`."""
     path = locate(name)
@@ -50,7 +50,7 @@ def _task(
 
 def _cdnow_time() -> Task:
     columns = ["customer", "date", "cds", "dollars"]
-    with locate("CDNOW_master.txt").open() as lines:
+    with locate("CDNOW_master.txt").open(encoding="utf-8") as lines:
         has_header = "date" in next(lines, "")  # only some copies do
     log = read_public(
         "CDNOW_master.txt",

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FLIPPING', 'DRIFTING', 'simulate_churn', 'simulated_task']
 
-# %% ../../nbs/library/370_simulated_churn.ipynb #1c17aa3b
+# %% ../../nbs/library/370_simulated_churn.ipynb #9d1acd96
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ import pandas as pd
 
 from .tasks import Task, make_task
 
-# %% ../../nbs/library/370_simulated_churn.ipynb #348f82ec
+# %% ../../nbs/library/370_simulated_churn.ipynb #32eaed78
 _FAMILIES = (
     "demographics",
     "transactions",
@@ -34,7 +34,7 @@ DRIFTING = ("transactions_basket", "channel_paid_search", "engagement_visits")
 def _features(
     n: int, width: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, list[str]]:
-    """Twelve features that matter, then amounts, counts and flags that share a hidden factor within each family."""
+    """Twelve features that matter, then amounts, counts and flags in seven families."""
     x = np.empty((n, width), np.float32, order="F")
     factors = rng.standard_normal((7, n), np.float32)
     for k in range(width):
@@ -81,10 +81,41 @@ def simulate_churn(
     features: int = 368,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """`n` simulated customers, with `month`, `county_income`, the features and `churn`.
+    """Simulate customers whose behaviour shifts in a way that you choose.
 
-    The shift runs along `by`: from the first month to the last, or from the richest county to the poorest. With
-    `regimes`, the source moves in that many jumps rather than steadily.
+    Parameters
+    ----------
+    n : int, default=20_000
+        The number of customers.
+    covariate : float, default=0.0
+        How far the means of eight features move. The rule for churn stays.
+    concept : float, default=0.0
+        How far the coefficients of three features fall. At 1 they reach zero by the
+        end of the source.
+    flip : float, default=0.0
+        From 0 to 1: how far the e-mail discount's effect reverses, in the target only.
+    path : {"trend", "reversal", "sudden"}, default="trend"
+        Whether the target continues the source's shift, turns back, or jumps unwarned.
+    by : {"month", "county_income"}, default="month"
+        What the shift runs along: from the first month to the last, or from the
+        richest county to the poorest.
+    regimes : int, default=None
+        Makes the source move in this many jumps, and not steadily.
+    features : int, default=368
+        The number of features, at least 12.
+    seed : int, default=0
+        The same seed gives the same table.
+
+    Returns
+    -------
+    DataFrame
+        The columns `month`, `county_income` and `churn`, then the features.
+
+    Examples
+    --------
+    >>> from gradframe_nb import simulate_churn
+    >>> simulate_churn(100, concept=1, features=12).shape
+    (100, 15)
     """
     steps = 9 if by == "month" else 5
     if path not in ("trend", "reversal", "sudden") or by not in (
@@ -134,7 +165,29 @@ def simulate_churn(
 def simulated_task(
     n: int = 20_000, *, by: str = "month", domains: int | None = None, **dials: Any
 ) -> Task:
-    """The paper's temporal task, or with `by="county_income"` its spatial one, on `simulate_churn`'s customers."""
+    """Make the paper's temporal or spatial task from simulated customers.
+
+    Parameters
+    ----------
+    n : int, default=20_000
+        The number of customers, source and target together.
+    by : {"month", "county_income"}, default="month"
+        Whether the target is later months or poorer counties.
+    domains : int, default=None
+        The number of source domains. By default 4 in time, and 5 in space.
+    **dials
+        The other arguments of `simulate_churn`.
+
+    Returns
+    -------
+    Task
+
+    Examples
+    --------
+    >>> from gradframe_nb import simulated_task
+    >>> simulated_task(1000, concept=1, features=12).source.groups.nunique()
+    4
+    """
     table = simulate_churn(n, by=by, **dials)
     if by == "month":
         target = _MONTHS[9:].strftime("%Y-%m")
