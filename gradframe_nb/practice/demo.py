@@ -11,7 +11,7 @@ import pandas as pd
 from .report import Report, analyse
 from ..tables.datasets import _r_table
 
-# %% ../../nbs/library/780_demo.ipynb #6b84ef9f
+# %% ../../nbs/library/780_demo.ipynb #a34f46bc
 ABOUT = (
     "Who tests positive for COVID-19? Real tests from 2020, by week of the pandemic "
     "(data: Children's Hospital of Philadelphia, in the R package medicaldata)."
@@ -32,4 +32,4 @@ def demo_table() -> pd.DataFrame:
 
 def demo_report(progress: bool = False) -> Report:
     """The analysis of the demo's table."""
-    return analyse(demo_table(), "positive", "week", progress=progress)
+    return analyse(demo_table(), "positive", "week", domains=4, progress=progress)

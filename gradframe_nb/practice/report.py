@@ -454,7 +454,7 @@ def _latest(rows: pd.Index, cut: Cut, ids: pd.Series | None) -> pd.Index:
         ~in_order.duplicated(keep="last") | in_order.isna()
     ].sort_values()
 
-# %% ../../nbs/library/750_report.ipynb #781cfc7a
+# %% ../../nbs/library/750_report.ipynb #43d95bb9
 def analyse(
     df: pd.DataFrame,
     label: str,
@@ -510,7 +510,7 @@ def analyse(
     >>> from gradframe_nb import Recipe, simulate_churn
     >>> table = simulate_churn(600, features=12)
     >>> table.loc[table["month"] == table["month"].max(), "churn"] = None
-    >>> quick = Recipe(hidden=(8,), members=1, epochs=1)
+    >>> quick = Recipe(hidden=(8,), members=1, epochs=1, trees=0)
     >>> report = analyse(table, "churn", "month", recipe=quick, top=5, progress=False)
     >>> len(report.call_list)
     5

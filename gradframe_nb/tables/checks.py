@@ -107,7 +107,7 @@ def calendar_columns(X: pd.DataFrame, cut: Cut) -> dict[str, str]:
                 found.setdefault(name, kind)
     return found
 
-# %% ../../nbs/library/345_checks.ipynb #f11155b9
+# %% ../../nbs/library/345_checks.ipynb #a97c7a0f
 def _is_identifier(column: pd.Series) -> bool:
     values = column.dropna()
     is_amount = values.dtype.kind == "M" or (
@@ -118,6 +118,15 @@ def _is_identifier(column: pd.Series) -> bool:
         and not is_amount
         and values.astype(str).nunique() > 0.99 * len(values)
     )
+
+
+def _related(x: np.ndarray, y: np.ndarray) -> bool:
+    """A quick screen that any leak passes: 16 bins of `x` explain a twentieth of `y`."""
+    if x.shape[1] > 1:
+        return True
+    bins = np.searchsorted(np.quantile(x, np.arange(1, 16) / 16), x[:, 0])
+    means = np.bincount(bins, y) / np.bincount(bins).clip(1)
+    return means[bins].var() > 0.05 * y.var()
 
 
 def suspect_columns(task: Task) -> list[str]:
@@ -143,7 +152,9 @@ def suspect_columns(task: Task) -> list[str]:
                 found.append(
                     f"Column {name!r} looks like an identifier. If it is one, {advice}"
                 )
-            elif (x := features[:, owners == k]).size:
+            elif (x := features[:, owners == k]).size and (
+                len(rows) > 1000 or _related(x, y)
+            ):
                 model = tree(max_leaf_nodes=64, random_state=0).fit(x[::2], y[::2])
                 if metric(y[1::2], model.predict(x[1::2])) > 0.97:
                     found.append(
