@@ -32,7 +32,7 @@ from gradframe_nb.tables.tasks import (
     split_columns,
 )
 
-# %% ../../nbs/library/540_backtest.ipynb #6dabc256
+# %% ../../nbs/library/540_backtest.ipynb #e05e20a6
 @dataclass(repr=False)
 class Backtest:
     """The scores of models of every age on every period. Printed, it gives a verdict.
@@ -53,6 +53,7 @@ class Backtest:
     Examples
     --------
     >>> import pandas as pd
+    >>> from gradframe_nb import Backtest
     >>> runs = pd.DataFrame({"method": "erm", "period": ["May", "June", "June"]})
     >>> runs = runs.assign(age=[0, 0, 1], score=[0.9, 0.8, 0.75])
     >>> Backtest(runs).by_age().round(2)["erm"].to_dict()
@@ -212,7 +213,7 @@ class Backtest:
         words = escape(" ".join([self.verdict(), *self.notes]))
         return f"{self.table().round(3).to_html(border=0)}<p>{words}</p>"
 
-# %% ../../nbs/library/540_backtest.ipynb #7253643b
+# %% ../../nbs/library/540_backtest.ipynb #16bbde56
 _MOST_APART = 24
 
 
@@ -303,7 +304,7 @@ def backtest(
         The fits of each method at each origin.
     progress : bool, default=True
         Whether to show a progress bar.
-    **options
+    **options : dict
         The other arguments of `compare`, such as `recipe`, `scoring` and `n_jobs`.
 
     Returns
@@ -313,7 +314,7 @@ def backtest(
     Examples
     --------
     >>> from sklearn.linear_model import LogisticRegression
-    >>> from gradframe_nb import simulate_churn
+    >>> from gradframe_nb import backtest, simulate_churn
     >>> table = simulate_churn(1500, features=12)
     >>> rivals = {"logistic": LogisticRegression()}
     >>> result = backtest(table, "churn", "month", rivals, origins=2, progress=False)

@@ -47,7 +47,7 @@ from ..tables.tasks import Part, Task, make_task, split_columns
 # %% ../../nbs/library/750_report.ipynb #192e39df
 _all_ = ["suspect_columns"]
 
-# %% ../../nbs/library/750_report.ipynb #ca21448a
+# %% ../../nbs/library/750_report.ipynb #1b1234d5
 _CAPTIONS = {
     "tests": "The tests behind the verdict. An orange bar passes the line, and is a finding.",
     "telling": "The columns that best tell held-out rows from source rows.",
@@ -99,7 +99,7 @@ class Report:
 
     Examples
     --------
-    >>> from gradframe_nb import compare, diagnose, simulated_task
+    >>> from gradframe_nb import Report, compare, diagnose, simulated_task
     >>> task = simulated_task(1000, features=12)
     >>> comparison = compare(task, ["linear"], seeds=1, progress=False)
     >>> list(Report(task, diagnose(task, plans=[]), comparison).answers())
@@ -454,7 +454,7 @@ def _latest(rows: pd.Index, cut: Cut, ids: pd.Series | None) -> pd.Index:
         ~in_order.duplicated(keep="last") | in_order.isna()
     ].sort_values()
 
-# %% ../../nbs/library/750_report.ipynb #43d95bb9
+# %% ../../nbs/library/750_report.ipynb #243f44b3
 def analyse(
     df: pd.DataFrame,
     label: str,
@@ -498,7 +498,7 @@ def analyse(
         How many reasons to give for each row of the call list.
     positive : object, default=None
         The class that counts as the event: by default 1, "yes", or the rarest.
-    **options
+    **options : dict
         The other arguments of `make_task`, such as `id`, `gap` and `drop`.
 
     Returns
@@ -507,7 +507,7 @@ def analyse(
 
     Examples
     --------
-    >>> from gradframe_nb import Recipe, simulate_churn
+    >>> from gradframe_nb import Recipe, analyse, simulate_churn
     >>> table = simulate_churn(600, features=12)
     >>> table.loc[table["month"] == table["month"].max(), "churn"] = None
     >>> quick = Recipe(hidden=(8,), members=1, epochs=1, trees=0)

@@ -59,7 +59,7 @@ def _ks_rule(
         ).mean(0)
     return pd.DataFrame(table, ["mean p-value", "K-S statistic"]).T
 
-# %% ../../nbs/library/650_choose_k.ipynb #07ed248c
+# %% ../../nbs/library/650_choose_k.ipynb #674f8ceb
 def _held_out_rule(trainer: Trainer, groupings: _Groupings, seed: int) -> pd.DataFrame:
     table, signal = trainer.rows, torch.zeros_like(trainer.rows.x[0])
     for rows in groupings[max(groupings)]:
@@ -114,6 +114,7 @@ class KChoice:
     --------
     >>> import operator
     >>> import pandas as pd
+    >>> from gradframe_nb import KChoice
     >>> operator.index(KChoice(3, 4, pd.DataFrame()))
     3
     """
@@ -185,7 +186,7 @@ def choose_k(
         The seed of the samples and the models.
     device : str, default="auto"
         "auto" (CUDA if present), "cpu" or "cuda".
-    **options
+    **options : dict
         The other arguments of `make_task`. Give the same ones here as there.
 
     Returns
@@ -194,7 +195,7 @@ def choose_k(
 
     Examples
     --------
-    >>> from gradframe_nb import simulate_churn
+    >>> from gradframe_nb import choose_k, simulate_churn
     >>> table = simulate_churn(1500, features=12)
     >>> list(choose_k(table, "churn", by="month", ks=[2]).table.index)
     [1, 2]

@@ -27,7 +27,7 @@ from gradframe_nb.shift.measures import (
 from ..tables.columns import listed
 from ..tables.tasks import Task
 
-# %% ../../nbs/library/640_diagnose.ipynb #c766c804
+# %% ../../nbs/library/640_diagnose.ipynb #8f84e644
 def rate_test(means: Any, spreads: Any, counts: Any) -> tuple[float, float]:
     """The change between two samples' mean labels, and the least that counts."""
     pooled = np.sqrt(np.average(np.square(spreads), weights=counts))
@@ -70,6 +70,7 @@ class Diagnosis:
     Examples
     --------
     >>> import pandas as pd
+    >>> from gradframe_nb import Diagnosis
     >>> telling = pd.DataFrame({"share": [0.9, 0.1]}, ["age", "spend"])
     >>> Diagnosis("churn", "AUROC", [0.8, 0.78, 0.82], telling, []).covariate_shift
     True
@@ -264,7 +265,7 @@ class Diagnosis:
             f"<p>{escape(line)}</p>" for line in [self.verdict(), *self.notes]
         )
 
-# %% ../../nbs/library/640_diagnose.ipynb #f4bb0f10
+# %% ../../nbs/library/640_diagnose.ipynb #ffd5a42d
 def _rates(task: Task, classes: np.ndarray | None) -> pd.DataFrame:
     if task.source.y is None or task.target.y is None or task.target.y.isna().all():
         return pd.DataFrame()
@@ -307,7 +308,7 @@ def diagnose(
 
     Examples
     --------
-    >>> from gradframe_nb import simulated_task
+    >>> from gradframe_nb import diagnose, simulated_task
     >>> task = simulated_task(2000, covariate=1.5, features=12)
     >>> task.target.y = None
     >>> diagnose(task).covariate_shift

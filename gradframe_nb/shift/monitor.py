@@ -51,7 +51,7 @@ def _estimate(profile: Profile, probabilities: np.ndarray) -> dict[str, float]:
     low, high = np.clip(area + np.array([-1.96, 1.96]) * error, 0, 1)
     return {"estimated_score": area, "low": low, "high": high}
 
-# %% ../../nbs/library/670_monitor.ipynb #060ca155
+# %% ../../nbs/library/670_monitor.ipynb #0d2d297c
 @dataclass(repr=False)
 class Monitoring:
     """A model's expected score and its inputs' drift, period by period.
@@ -74,6 +74,7 @@ class Monitoring:
     Examples
     --------
     >>> import pandas as pd
+    >>> from gradframe_nb import Monitoring
     >>> periods = pd.DataFrame({"estimated_score": [0.8], "alert": [False]}, ["May"])
     >>> Monitoring(periods, pd.DataFrame(), 0.81).table()
          estimated_score  alert
@@ -310,7 +311,7 @@ def _reason(row: pd.Series, drift: pd.DataFrame) -> str:
             )
     return " ".join(text)
 
-# %% ../../nbs/library/670_monitor.ipynb #24b5e5af
+# %% ../../nbs/library/670_monitor.ipynb #799de75b
 def monitor(
     model: Any,
     rows: Any,
@@ -348,7 +349,7 @@ def monitor(
     Examples
     --------
     >>> import numpy as np, pandas as pd
-    >>> from gradframe_nb import DGClassifier
+    >>> from gradframe_nb import DGClassifier, monitor
     >>> X = pd.DataFrame({"spend": np.random.default_rng(0).gamma(2, 50, 400)})
     >>> model = DGClassifier(recipe="paper", random_state=0).fit(X, X["spend"] < 80)
     >>> later = pd.concat([X.assign(month="2025-01"), (X * 100).assign(month="2025-02")])

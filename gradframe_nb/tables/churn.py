@@ -107,7 +107,7 @@ def _last_day(days: pd.Series, end: Any, dayfirst: bool | None) -> pd.Timestamp:
         )
     return ordered.iloc[-1]
 
-# %% ../../nbs/library/330_churn.ipynb #4d16317d
+# %% ../../nbs/library/330_churn.ipynb #08e6d5c3
 def _first_days(early: pd.DataFrame, sums: Sequence[str], window: int) -> pd.DataFrame:
     bought = early[~early["returned"]]
     days = bought.groupby("customer")["day"]
@@ -177,6 +177,7 @@ def churn_table(
     Examples
     --------
     >>> import pandas as pd
+    >>> from gradframe_nb import churn_table
     >>> days = ["2024-01-05", "2024-03-01", "2024-01-09", "2024-12-30"]
     >>> log = pd.DataFrame({"who": list("aabb"), "when": days})
     >>> churn_table(log, "who", "when", horizon=90)["churn"].to_dict()
@@ -211,7 +212,7 @@ def churn_table(
     }
     return table
 
-# %% ../../nbs/library/330_churn.ipynb #b1a377cc
+# %% ../../nbs/library/330_churn.ipynb #d962139d
 _STEPS = {"W": {"weeks": 1}, "M": {"months": 1}, "Q": {"months": 3}}
 
 
@@ -313,6 +314,7 @@ def churn_snapshots(
     Examples
     --------
     >>> import pandas as pd
+    >>> from gradframe_nb import churn_snapshots
     >>> days = ["2024-01-05", "2024-03-20", "2024-01-09", "2024-04-15"]
     >>> log = pd.DataFrame({"who": list("aabb"), "when": days})
     >>> table = churn_snapshots(log, "who", "when", horizon=30)

@@ -296,7 +296,7 @@ class Cells:
 
 _NUMBER_KINDS = ("decimal", "empty", "integer", "floating", "mixed-integer-float")
 
-# %% ../../nbs/library/310_reading.ipynb #7503b566
+# %% ../../nbs/library/310_reading.ipynb #59d983ba
 _UNREADABLE = (
     duckdb.Error,
     csv.Error,
@@ -378,6 +378,7 @@ def read_table(
     Examples
     --------
     >>> import pathlib, tempfile
+    >>> from gradframe_nb import read_table
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "orders.csv")
     ...     _ = path.write_text("order;paid\\n12E3;1.200,50\\n7;80,25\\n")

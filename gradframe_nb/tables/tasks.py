@@ -29,7 +29,7 @@ from gradframe_nb.tables.groups import (
 # %% ../../nbs/library/340_tasks.ipynb #0ecbc514
 _all_ = ["cut_column", "merge_consecutive"]
 
-# %% ../../nbs/library/340_tasks.ipynb #b1879bf3
+# %% ../../nbs/library/340_tasks.ipynb #9c9a64ed
 @dataclass(repr=False)
 class Part:
     """The rows on one side of a task.
@@ -48,6 +48,7 @@ class Part:
     Examples
     --------
     >>> import pandas as pd
+    >>> from gradframe_nb import Part
     >>> X = pd.DataFrame({"spend": [10, 20, 30]})
     >>> Part(X, pd.Series([0, 1, 1]), pd.Series(["north", "north", "south"]))
     3 rows in north, south
@@ -85,6 +86,7 @@ class Task:
     Examples
     --------
     >>> import pandas as pd
+    >>> from gradframe_nb import Part, Task
     >>> X, y = pd.DataFrame({"spend": [10, 20]}), pd.Series([0, 1])
     >>> Task(Part(X, y, pd.Series([2022, 2023])), Part(X, y, pd.Series([2024, 2024])))
     task: classification, 1 columns
@@ -216,7 +218,7 @@ def split_columns(
     X = as_frame(df.drop(columns=[*roles, *dropped]))
     return X, df[roles[0]], df[roles[1]], None if id is None else df[roles[2]]
 
-# %% ../../nbs/library/340_tasks.ipynb #eabec1ee
+# %% ../../nbs/library/340_tasks.ipynb #67e0ac4d
 def make_task(
     df: pd.DataFrame,
     label: str,
@@ -276,6 +278,7 @@ def make_task(
     Examples
     --------
     >>> import pandas as pd
+    >>> from gradframe_nb import make_task
     >>> months = ["Nov-23", "Dec-23", "Jan-24", "Feb-24"] * 2
     >>> df = pd.DataFrame({"month": months, "spend": range(8), "churn": [0, 1] * 4})
     >>> make_task(df, "churn", by="month")
