@@ -4,9 +4,10 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from gradframe_nb import Ascent, Plan
+from gradframe_nb import Ascent, Comparison, Plan
 from gradframe_nb.baselines.methods import METHODS
 from gradframe_nb.method.batches import Run
 from gradframe_nb.method.losses import auroc
@@ -45,3 +46,13 @@ def test_every_method_at_zero_strength_scores_as_erm_does(name):
 
 def test_every_tuned_method_has_the_same_budget():
     assert {len(method.grid) for method in METHODS.values()} == {0, 5}
+
+
+def test_seed_noise_alone_seldom_makes_a_winner():
+    rng, alarms = np.random.default_rng(0), 0
+    runs = pd.DataFrame({"method": np.repeat(["a", "b"], 5), "seed": [*range(5)] * 2})
+    for _ in range(60):
+        runs = runs.assign(domain="target", score=rng.normal(0.8, 0.01, 10))
+        draws = runs.groupby("method")["score"].mean().to_frame().T  # no row noise
+        alarms += len(Comparison(runs, draws).leaders()) == 1
+    assert alarms <= 7

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['score', 'calibration_error', 'scorable', 'Comparison', 'score_predictions']
 
-# %% ../../nbs/library/520_scoring.ipynb #e7f9eb30
+# %% ../../nbs/library/520_scoring.ipynb #61264c95
 import warnings
 from dataclasses import dataclass, field
 from html import escape
@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import t as student
 from scipy.stats import ttest_ind
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
@@ -105,7 +106,7 @@ def scorable(
         )
     return truth, domains, notes
 
-# %% ../../nbs/library/520_scoring.ipynb #e112411d
+# %% ../../nbs/library/520_scoring.ipynb #c1d314c8
 def _stars(ours: pd.Series, theirs: pd.Series) -> str:
     with warnings.catch_warnings(
         action="ignore"
@@ -183,6 +184,18 @@ class Comparison:
             raise ValueError(f"reference must be one of {order}, not {reference!r}.")
         return reference, [method for method in order if method != reference]
 
+    def _seed_margins(self, reference: str) -> pd.Series:
+        """The 95% margin that seed noise puts on the reference's lead over each."""
+        scores, margins = self.by_seed()["average"].unstack("method"), {}
+        for method in scores:
+            ours, theirs = scores[reference].dropna(), scores[method].dropna()
+            paired = ours.index.equals(theirs.index)
+            error = (
+                (ours - theirs).sem() if paired else np.hypot(ours.sem(), theirs.sem())
+            )
+            margins[method] = error * student.ppf(0.975, len(ours) + len(theirs) - 2)
+        return pd.Series(margins, dtype=float).fillna(0)
+
     def summary(self, reference: str | None = None) -> pd.DataFrame:
         """The scores as numbers.
 
@@ -196,7 +209,7 @@ class Comparison:
         -------
         DataFrame
             A row per method. `lead` is the reference's average less the row's, and
-            lies between `low` and `high` with 95% confidence.
+            lies between `low` and `high` with 95% confidence, over rows and seeds.
         """
         reference, _ = self._ranking(reference)
         means = (
@@ -207,17 +220,15 @@ class Comparison:
             .rename_axis(columns=None)
         )
         lead = means["average"][reference] - means["average"]
-        ends = (
-            self.draws.rsub(self.draws[reference], axis=0)
-            .quantile([0.025, 0.975])
-            .set_axis(["low", "high"])
-            .T
-        )
+        gaps = self.draws.rsub(self.draws[reference], axis=0)
+        low, middle, high = (gaps.quantile(q) for q in (0.025, 0.5, 0.975))
+        seeds = self._seed_margins(reference)
         return means.assign(
             worst=means.drop(columns="average").min(axis=1),
             lift=lead / means["average"].abs(),
             lead=lead,
-            **ends,
+            low=middle - np.hypot(middle - low, seeds[low.index]),
+            high=middle + np.hypot(high - middle, seeds[low.index]),
         )
 
     def table(self, reference: str | None = None) -> pd.DataFrame:

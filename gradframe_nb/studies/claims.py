@@ -66,7 +66,7 @@ def _claim(heading: str) -> Callable:
 def _verdict(holds: Any, partly: Any = False) -> str:
     return "reproduced" if holds else "partly" if partly else "not reproduced"
 
-# %% ../../nbs/studies/01_evidence.ipynb #962d652e
+# %% ../../nbs/studies/01_evidence.ipynb #310b1f40
 def _real(part: str) -> pd.DataFrame:
     return pd.concat(
         {case: getattr(stored_diagnosis(case), part) for case in REAL_CASES}
@@ -100,7 +100,7 @@ def _contest_alarms() -> str:
 
 
 def _lift(methods: list[str], suffix: str) -> Interval:
-    """The methods' mean lift over ERM on the tasks of one kind, over target rows."""
+    """The methods' mean lift over ERM on the tasks of one kind."""
     results = [
         v for k, v in stored_comparisons("contest").items() if k.endswith(suffix)
     ]
@@ -109,7 +109,12 @@ def _lift(methods: list[str], suffix: str) -> Interval:
     )
     scores = [result.summary()["average"] for result in results]
     value = np.mean([score[methods].mean() / score["erm"] - 1 for score in scores])
-    return Interval(float(value), *np.quantile(draws, [0.025, 0.975]))
+    seeds = [
+        r._seed_margins("erm")[methods].mean() / s["erm"]
+        for r, s in zip(results, scores)
+    ]
+    margin = np.hypot(1.96 * draws.std(), np.linalg.norm(seeds) / len(seeds))
+    return Interval(float(value), value - margin, value + margin)
 
 
 def _spurious(example: tuple[np.ndarray, ...]) -> float:
