@@ -454,7 +454,7 @@ def _latest(rows: pd.Index, cut: Cut, ids: pd.Series | None) -> pd.Index:
         ~in_order.duplicated(keep="last") | in_order.isna()
     ].sort_values()
 
-# %% ../../nbs/library/750_report.ipynb #243f44b3
+# %% ../../nbs/library/750_report.ipynb #247ab119
 def analyse(
     df: pd.DataFrame,
     label: str,
@@ -508,7 +508,7 @@ def analyse(
     Examples
     --------
     >>> from gradframe_nb import Recipe, analyse, simulate_churn
-    >>> table = simulate_churn(600, features=12)
+    >>> table = simulate_churn(1500, features=12)
     >>> table.loc[table["month"] == table["month"].max(), "churn"] = None
     >>> quick = Recipe(hidden=(8,), members=1, epochs=1, trees=0)
     >>> report = analyse(table, "churn", "month", recipe=quick, top=5, progress=False)

@@ -311,7 +311,7 @@ def _reason(row: pd.Series, drift: pd.DataFrame) -> str:
             )
     return " ".join(text)
 
-# %% ../../nbs/library/670_monitor.ipynb #799de75b
+# %% ../../nbs/library/670_monitor.ipynb #c8a3e1bb
 def monitor(
     model: Any,
     rows: Any,
@@ -374,7 +374,8 @@ def monitor(
         notes.append(f"Left out {undated:,} rows that have no {by!r}.")
     if undated == len(frame):
         raise ValueError(f"Column {by!r} is empty.")
-    if label is None and profile.label and folded(profile.label) in map(folded, frame):
+    others = set(map(folded, frame)) - set(map(folded, model._encoder.columns))
+    if label is None and profile.label and folded(profile.label) in others:
         label = profile.label
     truth = None
     if label is not None:
