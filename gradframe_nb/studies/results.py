@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['STUDIES', 'write_study', 'main']
 
-# %% ../../nbs/studies/40_results.ipynb #55a5edf7
+# %% ../../nbs/studies/40_results.ipynb #d678543e
 import argparse
 import json
 import time
@@ -24,13 +24,14 @@ from .case_studies import case_studies, shift_placebos
 from .cmnist import cmnist_paper_length, cmnist_study
 from .contest import contest, zero_strength
 from .control import cmnist_control, regression_control
+from .monitoring import monitoring_study
 from .planted_k import planted_k_study
 from .regression import regression_study
 from .rivals import rivals, rivals_placebo
 from .simulations import simulations
 from .when_helps import ablation, headline, shift_map
 
-# %% ../../nbs/studies/40_results.ipynb #20d8c2f2
+# %% ../../nbs/studies/40_results.ipynb #4a3f844c
 _ALL: list[Callable] = [
     rivals,
     rivals_placebo,
@@ -41,6 +42,7 @@ _ALL: list[Callable] = [
     ablation,
     shift_map,
     planted_k_study,
+    monitoring_study,
     case_studies,
     shift_placebos,
     regression_study,
