@@ -69,7 +69,7 @@ _CASES: dict[str, Callable[[], Task]] = {
     ),
 }
 
-# %% ../../nbs/studies/13_temporal.ipynb #a022592e
+# %% ../../nbs/studies/13_temporal.ipynb #63e5ded2
 def _as_json(found: Diagnosis) -> dict:
     parts = {part.name: getattr(found, part.name) for part in fields(found)}
     parts |= {
@@ -121,7 +121,7 @@ def case_studies(size: str = "full", **jobs: Any) -> dict[str, Any]:
     if is_small(size):
         return {
             "diagnosis_small": _as_json(
-                diagnose(simulated_task(5000, flip=1, features=12), plans=[])
+                diagnose(simulated_task(10_000, flip=1, features=16), plans=[])
             )
         }
     results = dict(
@@ -140,7 +140,7 @@ def case_studies(size: str = "full", **jobs: Any) -> dict[str, Any]:
         | {"hotel_k": run_jobs(_hotel_months, None, [()], **jobs)[0]}
     )
 
-# %% ../../nbs/studies/13_temporal.ipynb #e6c4919c
+# %% ../../nbs/studies/13_temporal.ipynb #656e4e2f
 REAL_CASES = tuple(_CASES)[:4]
 
 
@@ -166,7 +166,7 @@ def shift_placebos(size: str = "full", **jobs: Any) -> pd.DataFrame:
     """Which tests fire on shuffled copies of each real case."""
     small, records = is_small(size), []
     for case in ["small"] if small else REAL_CASES:
-        task = simulated_task(5000, flip=1, features=12) if small else _CASES[case]()
+        task = simulated_task(10_000, flip=1, features=16) if small else _CASES[case]()
         seeds = [(seed,) for seed in range(1 if small else 10)]
         done = run_jobs(_placebo_findings, task, seeds, **jobs)
         records += [{"case": case, "seed": k} | one for k, one in enumerate(done)]
