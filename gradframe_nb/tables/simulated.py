@@ -13,7 +13,7 @@ import pandas as pd
 
 from .tasks import Task, make_task
 
-# %% ../../nbs/library/370_simulated_churn.ipynb #32eaed78
+# %% ../../nbs/library/370_simulated_churn.ipynb #e077a22c
 _FAMILIES = (
     "demographics",
     "transactions",
@@ -175,7 +175,7 @@ def simulated_task(
         Whether the target is later months or poorer counties.
     domains : int, default=None
         The number of source domains. By default 4 in time, and 5 in space.
-    **dials
+    **dials : dict
         The other arguments of `simulate_churn`.
 
     Returns
