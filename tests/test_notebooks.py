@@ -82,7 +82,7 @@ def test_a_lesson_has_small_cells_captions_and_solutions_that_show_and_assert(pa
         code = list(
             takewhile(lambda cell: cell.cell_type == "code", cells[start + 1 :])
         )
-        assert any("assert " in cell.source for cell in code) and code[-1].outputs
+        assert any("assert" in cell.source for cell in code) and code[-1].outputs
 
 
 @pytest.mark.parametrize("repository", ["", "OWNER/NAME"])

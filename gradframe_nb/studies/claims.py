@@ -445,17 +445,20 @@ def _the_title() -> Claim:
         f"C1's mean with no shift at all gains {mean:+.1f} over C2.",
     )
 
-# %% ../../nbs/studies/01_evidence.ipynb #967d2466
+# %% ../../nbs/studies/01_evidence.ipynb #38250546
 @_claim("Shift and IRM")
 def _shift_and_irm() -> Claim:
-    runs = _unseen("cmnist_control")
+    runs, long = _unseen("cmnist_control"), _unseen("cmnist_paper_length")
+    longer = mean_interval(long["irm-learned"][C1] - long["erm"][C1])
     with_shift, without = (
         mean_interval(runs["irm"][d] - runs["erm"][d]) for d in (C1, (0.3, 0.3))
     )
     return Claim(
         "IRM beats ERM on CMNIST only if the source domains differ.",
-        f"On C1 it leads ERM by {with_shift:+.1f} points, on the short schedule.",
-        "found" if with_shift.low > 0 >= without.low else "not found",
+        f"On C1 it leads ERM by {with_shift:+.1f} points on the short schedule, with ten seeds. At the paper's length, with three seeds and a learned scale, it is {longer:+.1f}.",
+        "found on the short schedule"
+        if with_shift.low > 0 >= without.low
+        else "not found",
         f"With the same mean and no shift, {without:+.1f}.",
     )
 
