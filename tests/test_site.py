@@ -72,6 +72,7 @@ def test_a_page(visit, name):
     links = page.eval_on_selector_all("main a[href]", "all => all.map(a => a.href)")
     for link in (link for link in map(urlparse, links) if link.hostname == "127.0.0.1"):
         target = NBS / unquote(link.path).lstrip("/")
+        target = target / "index.html" if target.is_dir() else target
         assert target.exists(), link.path
         assert not link.fragment or f'id="{unquote(link.fragment)}"' in text_of(target)
 
