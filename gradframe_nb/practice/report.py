@@ -47,7 +47,7 @@ from ..tables.tasks import Part, Task, make_task, split_columns
 # %% ../../nbs/library/750_report.ipynb #192e39df
 _all_ = ["suspect_columns"]
 
-# %% ../../nbs/library/750_report.ipynb #1b1234d5
+# %% ../../nbs/library/750_report.ipynb #9259369a
 _CAPTIONS = {
     "tests": "The tests behind the verdict. An orange bar passes the line, and is a finding.",
     "telling": "The columns that best tell held-out rows from source rows.",
@@ -237,9 +237,8 @@ class Report:
                 [f"{low:+.3f} to {high:+.3f}" for _, low, high in rivals.to_numpy()],
                 rivals.index,
             )
-        return (
-            table.fillna("").rename(index=answers.method_name).rename_axis(index=None)
-        )
+        table = table.astype(object).fillna("")
+        return table.rename(index=answers.method_name).rename_axis(index=None)
 
     def _footnote(self) -> str:
         fits = self.comparison.runs["seed"].nunique()
