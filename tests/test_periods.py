@@ -175,6 +175,7 @@ def test_stray_periods_are_merged_or_set_aside_aloud():
     assert list(task.target.groups[:2]) == ["2024Q4"] * 2
     assert "Merged the 2 rows of '2025Q1'" in str(task)
     assert "Left out 3 rows that have no believable 'when'" in str(task)
+    assert "Merged the one row of" in str(make_task(df[1:], "churn", "when"))
 
 
 def test_copied_customers_are_noticed_and_common_rows_are_not():

@@ -24,7 +24,7 @@ from gradframe_nb.tables.periods import (
     word_groups,
 )
 
-# %% ../../nbs/library/335_groups.ipynb #a4a6e80d
+# %% ../../nbs/library/335_groups.ipynb #80a55b97
 def strays(groups: pd.Series) -> list:
     """The groups that are far smaller than the one that the median row is in."""
     sizes = groups.value_counts().sort_index().loc[lambda sizes: sizes > 0]
@@ -46,8 +46,10 @@ def merge_strays(groups: pd.Series, small: list) -> tuple[pd.Series, list[str]]:
     before = np.maximum(names.isin(hosts).cumsum().to_numpy() - 1, 0)
     merged = pd.Categorical.from_codes(before[groups.cat.codes], hosts, ordered=True)
     moved = names[names.isin(small)]
+    count = groups.isin(small).sum()
+    rows = "one row" if count == 1 else f"{count:,} rows"
     note = (
-        f"Merged the {groups.isin(small).sum():,} rows of {listed(moved)}, too few to "
+        f"Merged the {rows} of {listed(moved)}, too few to "
         f"stand alone, into {listed(hosts.iloc[np.unique(before[names.isin(small)])])}."
     )
     return pd.Series(merged, groups.index, name=groups.name), [note]
