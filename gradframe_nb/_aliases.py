@@ -14,12 +14,7 @@ from inspect import get_annotations, isfunction, signature
 from types import CodeType, ModuleType
 from typing import Any
 
-# %% ../nbs/library/890_aliases.ipynb #236843da
-_RECIPES = {
-    "models.source": "Source encode",
-    "models.members": "Ensemble",
-    "models.learner": "Learner",
-}
+# %% ../nbs/library/890_aliases.ipynb #84db6c9b
 _MOVED: dict[str, dict[str, str]] = {
     "baselines.methods": {"method.messages": "suggestion"},
     "invariance": {},
@@ -52,8 +47,12 @@ _MOVED: dict[str, dict[str, str]] = {
     "tables.contest": {"studies.contest": "*"},
     "tables.estimators": {"models.estimators": "* MakesFiction=GRADFrameSettings"},
     "tables.plots": {"evaluation.plots": "*"},
-    "tables.recipes": _RECIPES | {"models.recipes": "*"},
-    "models.recipes": _RECIPES,
+    "tables.recipes": {
+        "models.recipes": "*",
+        "models.source": "Source encode",
+        "models.members": "Ensemble",
+        "models.learner": "Learner",
+    },
     "tables.sampler": {"models.sampler": "*"},
     "tables.saving": {"models.saving": "*"},
     "tables.scoring": {"evaluation.scoring": "*"},

@@ -102,7 +102,7 @@ class PGrad(Fish):
         signed = shares * (directions * journey[:, None]).sum(2).sign()
         return (signed[:, None] @ directions)[:, 0] * journey.norm(dim=1, keepdim=True)
 
-# %% ../../nbs/library/230_meta.ipynb #45b40020
+# %% ../../nbs/library/230_meta.ipynb #4112b5e9
 def _phi(raw: Tensor) -> Tensor:
     return (
         2 * (20 * raw).sigmoid()
@@ -164,10 +164,7 @@ class MetaReg(Method):
     grid = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1)
 
     def fit(self, trainer: Trainer, runs: Sequence[Run]) -> Stack:
-        if min(len(run.split.train) for run in runs) < 2:
-            raise ValueError(
-                "MetaReg compares domains, and there is only one. Give groups with two or more."
-            )
+        trainer.require(self, runs)
         short = replace(
             trainer.schedule, epochs=max(trainer.schedule.epochs // 5, 1), averaging=0.0
         )
@@ -186,5 +183,5 @@ class MetaReg(Method):
         phi[:, places] = _phi(learned.auxiliary[:, : len(places)])
         return trainer.loop(
             _UsePenalty(self.strength),
-            [replace(run, auxiliary=own) for run, own in zip(runs, phi)],
+            [replace(run, auxiliary=its_phi) for run, its_phi in zip(runs, phi)],
         )

@@ -34,7 +34,7 @@ class VREx(Method):
         risks = step.risks()
         return step.pooled(risks) + _penalty_weight(step) * risks.var(1, correction=0)
 
-# %% ../../nbs/library/210_penalties.ipynb #735e30b1
+# %% ../../nbs/library/210_penalties.ipynb #3c0ffc65
 @dataclass(frozen=True)
 class IRM(Method):
     """Penalises the squared gradient of each risk with respect to an output scale."""
@@ -51,8 +51,8 @@ class IRM(Method):
     ) -> Tensor:
         return weights.new_ones(len(weights), int(self.learn_scale))
 
-    def output_scale(self, own: Tensor) -> Tensor:
-        return own[:, 0] if self.learn_scale else own.new_ones(len(own))
+    def output_scale(self, auxiliary: Tensor) -> Tensor:
+        return auxiliary[:, 0] if self.learn_scale else super().output_scale(auxiliary)
 
     def _risks_and_penalties(self, step: Step) -> tuple[Tensor, Tensor]:
         raw = step.outputs()

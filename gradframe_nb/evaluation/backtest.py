@@ -5,11 +5,10 @@
 # %% auto #0
 __all__ = ['Backtest', 'backtest']
 
-# %% ../../nbs/library/540_backtest.ipynb #aa07283e
+# %% ../../nbs/library/540_backtest.ipynb #5809f697
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from scipy import stats
 from tqdm import tqdm
 
 from .compare import compare
+from .display import Shown
 from ..method.domains import FEW_ROWS
 from ..tables.checks import unarrived_labels
 from ..tables.columns import listed
@@ -32,9 +32,9 @@ from gradframe_nb.tables.tasks import (
     split_columns,
 )
 
-# %% ../../nbs/library/540_backtest.ipynb #e05e20a6
+# %% ../../nbs/library/540_backtest.ipynb #28e1c96e
 @dataclass(repr=False)
-class Backtest:
+class Backtest(Shown):
     """The scores of models of every age on every period. Printed, it gives a verdict.
 
     Attributes
@@ -204,14 +204,8 @@ class Backtest:
         label = f"{self.metric}, less a fresh model's"
         return plot_lines(self.by_age(), f"the model's age in {self.unit}s", label, ax)
 
-    def __repr__(self) -> str:
-        return "\n".join(
-            [self.table().round(3).to_string(), "", self.verdict(), *self.notes]
-        )
-
-    def _repr_html_(self) -> str:
-        words = escape(" ".join([self.verdict(), *self.notes]))
-        return f"{self.table().round(3).to_html(border=0)}<p>{words}</p>"
+    def _shown(self) -> tuple[pd.DataFrame, list[str]]:
+        return self.table().round(3), [self.verdict(), *self.notes]
 
 # %% ../../nbs/library/540_backtest.ipynb #16bbde56
 _MOST_APART = 24

@@ -67,7 +67,7 @@ def _notes(source: Source, given: dict, entrants: dict, settings: dict) -> list[
             )
     return notes
 
-# %% ../../nbs/library/530_compare.ipynb #b561050c
+# %% ../../nbs/library/530_compare.ipynb #915e4c71
 def compare(
     task: Task,
     methods: Sequence | Mapping[str, Any] = ("gradframe", "erm", "boosting"),
@@ -149,11 +149,7 @@ def compare(
         )
     scoring = scoring or ("roc_auc" if task.kind == "classification" else "r2")
     get_scorer(scoring)  # a mistake in these should show before any training
-    part, classifies = task.source, task.kind == "classification"
-    source = Source.of(
-        part.X, part.y, part.groups, classifies, recipe.holdout, ids=part.ids
-    )
-    source = source.prepared(part.X, recipe)
+    source = Source.of_task(task, recipe)
     scorable(task.target, source.labels.classes)
     learner = Learner(source, recipe, validation, network, fixed_columns, device)
     entrants = {

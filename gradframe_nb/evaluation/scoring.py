@@ -5,10 +5,9 @@
 # %% auto #0
 __all__ = ['score', 'calibration_error', 'scorable', 'Comparison', 'score_predictions']
 
-# %% ../../nbs/library/520_scoring.ipynb #61264c95
+# %% ../../nbs/library/520_scoring.ipynb #e01a7029
 import warnings
 from dataclasses import dataclass, field
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from scipy.stats import ttest_ind
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
 
+from .display import Shown
 from ..method.domains import Domains
 from ..method.losses import auroc, r_squared
 from ..tables.tasks import Part
@@ -106,7 +106,7 @@ def scorable(
         )
     return truth, domains, notes
 
-# %% ../../nbs/library/520_scoring.ipynb #c1d314c8
+# %% ../../nbs/library/520_scoring.ipynb #ee54cbe2
 def _stars(ours: pd.Series, theirs: pd.Series) -> str:
     with warnings.catch_warnings(
         action="ignore"
@@ -122,7 +122,7 @@ def _stars(ours: pd.Series, theirs: pd.Series) -> str:
 
 
 @dataclass(repr=False)
-class Comparison:
+class Comparison(Shown):
     """The scores of several methods on one task, as `compare` returns them.
 
     Parameters
@@ -337,14 +337,8 @@ class Comparison:
             gaps, f"{self.metric} less {plain([reference])[0]}'s", ax=ax
         )
 
-    def __repr__(self) -> str:
-        return "\n".join([self.table().to_string(), "", self.verdict(), *self.notes])
-
-    def _repr_html_(self) -> str:
-        return (
-            self.table().to_html(border=0)
-            + f"<p>{escape(' '.join([self.verdict(), *self.notes]))}</p>"
-        )
+    def _shown(self) -> tuple[pd.DataFrame, list[str]]:
+        return self.table(), [self.verdict(), *self.notes]
 
 # %% ../../nbs/library/520_scoring.ipynb #006e44f3
 _DRAWS = 200

@@ -46,29 +46,22 @@ class Run:
         later = [] if self.resume is None else [self.resume.phase]
         return np.random.default_rng([self.seed, purpose, *later])
 
-# %% ../../nbs/library/140_batches.ipynb #2c73ef04
+# %% ../../nbs/library/140_batches.ipynb #7605ef74
+@dataclass
 class _Stream:
-    def __init__(
-        self,
-        rows: np.ndarray,
-        rng: np.random.Generator,
-        chance: np.ndarray | None = None,
-    ) -> None:
-        if not len(rows):
-            raise ValueError("A domain has no rows to train on.")
-        self.rows = rows
-        self.rng = rng
-        self.chance = chance
-        self.left = rows[:0]
+    rows: np.ndarray
+    rng: np.random.Generator
+    chance: np.ndarray | None = None
+    left: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
 
     def sample(self, count: int) -> np.ndarray:
+        if not len(self.rows):
+            raise ValueError("A domain has no rows to train on.")
         passes, have = [self.left], len(self.left)
         while have < count:
-            kept = (
-                self.rows
-                if self.chance is None
-                else self.rows[self.rng.random(len(self.rows)) < self.chance]
-            )
+            kept = self.rows
+            if self.chance is not None:
+                kept = kept[self.rng.random(len(kept)) < self.chance]
             passes.append(self.rng.permutation(kept))
             have += len(kept)
         drawn, self.left = np.split(
@@ -93,7 +86,7 @@ class BatchSampler:
         drawn = [stream.sample(steps * self.size) for stream in self.streams]
         return np.stack([rows.reshape(steps, self.size) for rows in drawn], axis=1)
 
-# %% ../../nbs/library/140_batches.ipynb #86868556
+# %% ../../nbs/library/140_batches.ipynb #ff9c1008
 RESIDENT_BYTES = 4 * 2**30
 
 
@@ -161,7 +154,7 @@ class Rows:
         """An epoch's batches. Its labels and weights are gathered all at once."""
         drawn = np.stack([sampler.sample(steps) for sampler in samplers], axis=1)
         index = torch.as_tensor(drawn).to(self.x.device)
-        small = Rows(self.y[:, :0], self.y, self.weight).take(index, device)
+        small = self._labels_at(index, device)
         weights = [None] * steps if small.weight is None else small.weight
         # A GPU saves launches by gathering many steps at once. A CPU needs its cache.
         step_bytes = index[0].numel() * self.x[0].nbytes
@@ -172,9 +165,10 @@ class Rows:
     def evaluate(self, models: Any, index: np.ndarray) -> tuple[Tensor, "Rows"]:
         """A stack's outputs on the rows numbered, and their labels and weights."""
         outputs = models.outputs(self.x, index)
-        return outputs, Rows(self.y[:, :0], self.y, self.weight).take(
-            index, outputs.device
-        )
+        return outputs, self._labels_at(index, outputs.device)
+
+    def _labels_at(self, index: Tensor | np.ndarray, device: torch.device) -> "Rows":
+        return Rows(self.y[:, :0], self.y, self.weight).take(index, device)
 
 
 def _gather(values: Tensor, index: Tensor) -> Tensor:

@@ -305,7 +305,7 @@ def _min_max(
         surrogate,
     )
 
-# %% ../../nbs/library/180_minmax.ipynb #ac292bdd
+# %% ../../nbs/library/180_minmax.ipynb #3baaba2c
 def _what_it_makes(run: Run) -> tuple:
     """Runs that agree in this, and in their family, get the same fictitious rows."""
     plan = run.setting
@@ -392,7 +392,8 @@ class GRADFrame(ERM):
 
     def candidates(self, context: FitContext = FitContext(), grid: Any = None) -> list:
         if grid is None and context.cautious:
-            return list(_ORDERED_PLANS if context.forward else _UNORDERED_PLANS)
+            usual = _ORDERED_PLANS if context.forward else _UNORDERED_PLANS
+            return [Plan(None)] if context.wide else list(usual)
         plans = list(self.grid if grid is None else grid)
         if not all(isinstance(plan, Plan) for plan in plans):
             raise ValueError(

@@ -25,7 +25,7 @@ from .optimiser import Schedule, average_weights, end_epoch
 from .stack import Checkpoint, EarlyStopping, Stack
 from .step import Step
 
-# %% ../../nbs/library/150_training.ipynb #e4e2f647
+# %% ../../nbs/library/150_training.ipynb #a44c4e29
 @dataclass(frozen=True)
 class FitContext:
     """What an estimator tells a method before tuning or fitting it."""
@@ -36,6 +36,7 @@ class FitContext:
     project: Any = None  # gives made-up rows possible values, in place
     domain_network: Network | None = None  # for a model of one domain
     domain_schedule: Schedule | None = None
+    wide: bool = False  # whether there are many features, and few rows for each
 
 
 @dataclass(frozen=True)
@@ -366,7 +367,7 @@ class BalancedERM(Method):
     def objective(self, step: Step) -> Tensor:
         return step.risks().mean(1)
 
-# %% ../../nbs/library/150_training.ipynb #9ad665d8
+# %% ../../nbs/library/150_training.ipynb #48a82586
 @dataclass
 class Trainer:
     """Rows, a network, a loss and a schedule: all that compared methods share."""
@@ -392,17 +393,19 @@ class Trainer:
 
     def require(self, method: Method, runs: Sequence[Run]) -> None:
         """Refuse a method that can't work with these rows and runs."""
-        fewest = min(len(run.split.train) for run in runs)
-        reasons = {
-            "compares domains, and there is only one. Give groups with two or more.": method.by_domain
-            and fewest < 2,
-            "acts on class scores, so it has no meaning for regression.": method.needs_classes
-            and not self.loss.classifies,
-            "keeps changed copies of the rows in memory, so it can't train from data loaders.": method.needs_table
-            and not self.rows.in_memory,
-        }
-        for reason in filter(reasons.get, reasons):
-            raise ValueError(f"{type(method).__name__} {reason}")
+        name = type(method).__name__
+        if method.by_domain and min(len(run.split.train) for run in runs) < 2:
+            raise ValueError(
+                f"{name} compares domains, and there is only one. Give groups with two or more."
+            )
+        if method.needs_classes and not self.loss.classifies:
+            raise ValueError(
+                f"{name} acts on class scores, so it has no meaning for regression."
+            )
+        if method.needs_table and not self.rows.in_memory:
+            raise ValueError(
+                f"{name} keeps changed copies of the rows in memory, so it can't train from data loaders."
+            )
 
     def loop(
         self, method: Method, runs: Sequence[Run], checkpoints: bool = False

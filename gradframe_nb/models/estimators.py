@@ -34,7 +34,7 @@ from .saving import read_archive, storable, write_archive
 from .source import Source, encode
 from ..tables.encoding import Labels, as_frame
 
-# %% ../../nbs/library/480_estimators.ipynb #648f8d25
+# %% ../../nbs/library/480_estimators.ipynb #8a8aa286
 _SETTINGS = """
     recipe : {"default", "paper"} or Recipe, default="default"
         The ensemble's members and their training.
@@ -109,7 +109,7 @@ def choices(learner: Learner, given: Any, grid: Any = None) -> tuple[Method, lis
 class Tuned(BaseEstimator):
     """The settings and the first steps of every estimator, and of the sampler."""
 
-    _targets, _decided = None, ""  # models from release 0.2 have neither
+    _targets, _decided = None, ""  # models from release 0.1 have neither
 
     recipe: str | Recipe = "default"
     validation: str = "auto"
@@ -168,7 +168,7 @@ class Tuned(BaseEstimator):
         return learner, method, setting
 
     def _domains_summary(self) -> str:
-        if not hasattr(self, "ordered_"):  # a model from release 0.2
+        if not hasattr(self, "ordered_"):  # a model from release 0.1
             return ""
         if self.ordered_ is None:
             return f" There were no groups.{self._decided}"

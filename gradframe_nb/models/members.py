@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Ensemble', 'FittedEstimators', 'Estimator', 'resolve']
 
-# %% ../../nbs/library/430_members.ipynb #df2fc98d
+# %% ../../nbs/library/430_members.ipynb #91557951
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,10 +16,6 @@ import torch
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import (
-    HistGradientBoostingClassifier,
-    HistGradientBoostingRegressor,
-)
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils.validation import has_fit_parameter
@@ -31,6 +27,7 @@ from ..method.losses import POISSON
 from ..method.messages import suggestion
 from ..method.minmax import GRADFrame, Plan
 from ..method.training import FitContext, Method, Trainer
+from .boosting import boosting, labels_and_weights
 from .forest import Forest, Trees
 from .source import Source
 from ..tables.encoding import Labels
@@ -65,7 +62,7 @@ class Ensemble:
             outputs = self.link[0] + self.link[1] * POISSON.predict(outputs.double())
         return outputs if self.floor is None else outputs.double().clamp(min=self.floor)
 
-# %% ../../nbs/library/430_members.ipynb #653f61c9
+# %% ../../nbs/library/430_members.ipynb #81f1e0c6
 @dataclass
 class FittedEstimators:
     """Fitted scikit-learn estimators, with the interface of a stack."""
@@ -86,8 +83,7 @@ class FittedEstimators:
         """Plain boosting becomes arrays, which can be saved."""
         model, labels = self.models[0], self.labels
         plain = (
-            type(model)
-            in (HistGradientBoostingClassifier, HistGradientBoostingRegressor)
+            type(model) is type(boosting(labels.loss.classifies))
             and model.loss in ("log_loss", "squared_error")
             and model.is_categorical_ is None
             and (model.max_leaf_nodes or 256) < 256
@@ -159,30 +155,23 @@ class Estimator(Method):
         return list(grid or () if plain else ParameterGrid(grid))
 
     def _fit(self, trainer: Trainer, run: Run) -> Any:
-        parts = [run.split.rows(k) for k in range(len(run.split.train))]
-        index, sizes = np.concatenate(parts), [len(part) for part in parts]
-        codes = np.repeat(range(len(parts)), sizes)[index.argsort()]
-        rows = trainer.rows.take(np.sort(index), torch.device("cpu"))
-        y, labels = rows.y.numpy(), self.labels
-        if labels.classes is None:
-            y = y[:, 0].astype(float) * labels.scale + labels.mean
+        index, domains = run.split.every_row()
+        index, domains = np.sort(index), domains[index.argsort()]
+        y, weight = labels_and_weights(trainer.rows, run, index, domains)
+        if self.labels.classes is None:
+            y = y.astype(float) * self.labels.scale + self.labels.mean
         else:
-            y = y[:, 0].astype(int) if y.shape[1] == 1 else y.argmax(1)
+            y = y.astype(int)
         model = clone(self.estimator).set_params(**run.setting or {})
         seeds = [name for name in model.get_params() if name.endswith("random_state")]
         model.set_params(**dict.fromkeys(seeds, run.seed))
-        model = model if labels.classes is None or np.ptp(y) else DummyClassifier()
+        model = model if self.labels.classes is None or np.ptp(y) else DummyClassifier()
         options: dict = {}
         if has_fit_parameter(model, "groups"):
-            options["groups"] = pd.Categorical(codes, ordered=self.ordered)
-        if (rows.weight is not None or run.emphasis) and has_fit_parameter(
-            model, "sample_weight"
-        ):
-            weight = 1 if rows.weight is None else rows.weight.numpy()
-            options["sample_weight"] = (
-                weight * np.array(run.emphasis or [1.0] * len(parts))[codes]
-            )
-        return model.fit(rows.x.numpy(), y, **options)
+            options["groups"] = pd.Categorical(domains, ordered=self.ordered)
+        if weight is not None and has_fit_parameter(model, "sample_weight"):
+            options["sample_weight"] = weight
+        return model.fit(trainer.rows.x[index].cpu().numpy(), y, **options)
 
     def fit(self, trainer: Trainer, runs: Sequence[Run]) -> Any:
         models = [self._fit(trainer, run) for run in runs]
@@ -190,7 +179,7 @@ class Estimator(Method):
             models, self.labels, self.least, trainer.loss == POISSON
         )
 
-# %% ../../nbs/library/430_members.ipynb #976b91f3
+# %% ../../nbs/library/430_members.ipynb #713d2ad3
 _BOOSTING = [
     {},
     {"max_depth": 3, "max_iter": 200},
@@ -213,14 +202,12 @@ def resolve(given: Any, source: Source) -> tuple[Method, Any]:
         return get_method(given), None  # type: ignore[arg-type]
     if source.labels.loss.classifies:
         linear = LogisticRegression(max_iter=1000), [{"C": 1 / p} for p in _PENALTIES]
-        boosting = HistGradientBoostingClassifier()
     else:
         linear = Ridge(), [{"alpha": p} for p in _PENALTIES]
-        boosting = HistGradientBoostingRegressor()
     recent = [Plan(None, recency=recency) for recency in (1, 0.6, 0.3, 0.1, 0.03)]
     rivals = {
         "boosting": (
-            boosting,
+            boosting(source.labels.loss.classifies),
             _BOOSTING if source.rows.x.shape[1] <= 500 else [{"max_bins": 15}],
         ),
         "linear": linear,

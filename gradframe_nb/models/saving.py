@@ -37,7 +37,7 @@ from .targets import TargetEncoder
 from ..tables.encoding import Encoder, Labels
 from ..tables.summaries import Summary
 
-# %% ../../nbs/library/470_saving.ipynb #a438d3e2
+# %% ../../nbs/library/470_saving.ipynb #aae94121
 _FORMAT = 2
 _CLASSES: dict[str, type] = {
     "ascent": Ascent,
@@ -59,6 +59,7 @@ _CLASSES: dict[str, type] = {
     **{name: type(method) for name, method in METHODS.items()},
 }
 _TAGS = {kind: tag for tag, kind in reversed(_CLASSES.items())}
+_SEQUENCES: dict = {"texts": np.ndarray, "tuple": tuple, "list": list | pd.Index}
 _FORMAT_1 = {"Ramps": "piecewise-linear", "ERMPlusPlus": "erm++"}
 
 
@@ -74,36 +75,31 @@ def storable(value: Any) -> bool:
 def _pack(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     if value is None or isinstance(value, str | int | float | np.number | np.bool_):
         return value.item() if isinstance(value, np.generic) else value
-    if isinstance(value, torch.Tensor):
-        return ["tensor", _pack(value.detach().cpu().numpy(), arrays)]
     if isinstance(value, np.ndarray) and value.dtype.kind in "fiub":
         arrays[str(len(arrays))] = np.ascontiguousarray(value)
         return ["array", str(len(arrays) - 1)]
+    for tag, kind in _SEQUENCES.items():
+        if isinstance(value, kind):
+            return [tag, [_pack(item, arrays) for item in value]]
+    tag, parts = _taken_apart(value)
+    return [tag, _pack(parts, arrays)]
+
+
+def _taken_apart(value: Any) -> tuple[str, Any]:
+    if isinstance(value, torch.Tensor):
+        return "tensor", value.detach().cpu().numpy()
     if isinstance(value, pd.DataFrame):
-        return [
-            "table",
-            _pack(
-                [value.to_numpy(float), list(value.index), list(value.columns)], arrays
-            ),
-        ]
-    if isinstance(value, np.ndarray | tuple | list | pd.Index):
-        tag = (
-            "texts"
-            if isinstance(value, np.ndarray)
-            else "tuple"
-            if isinstance(value, tuple)
-            else "list"
-        )
-        return [tag, [_pack(item, arrays) for item in value]]
+        return "table", [value.to_numpy(float), value.index, value.columns]
     if isinstance(value, dict):
-        return ["dict", _pack(list(value.items()), arrays)]
+        return "dict", list(value.items())
     if type(value) in _TAGS:
-        parts = {f.name: getattr(value, f.name) for f in fields(value) if f.init}
-        return [_TAGS[type(value)], _pack(parts, arrays)]
+        return _TAGS[type(value)], {
+            f.name: getattr(value, f.name) for f in fields(value) if f.init
+        }
     if hasattr(value, "layout"):
         sizes = value.sizes or getattr(value.source, "args", ())
         parts = {"layout": value.layout(), "sizes": sizes, "encoding": value.encoding}
-        return ["module", _pack(parts | {"z_before": value.z_before}, arrays)]
+        return "module", parts | {"z_before": value.z_before}
     raise TypeError(f"A {type(value).__name__} can't be stored as plain arrays.")
 
 
@@ -129,15 +125,11 @@ def _unpack(packed: Any, arrays: dict[str, np.ndarray], network: Any) -> Any:
     tag, parts = packed
     if tag == "array":
         return arrays[parts]
-    if tag in ("texts", "list", "tuple"):
+    if tag in _SEQUENCES:
         items = [_unpack(item, arrays, network) for item in parts]
-        return (
-            np.array(items, object)
-            if tag == "texts"
-            else items
-            if tag == "list"
-            else tuple(items)
-        )
+        if tag == "texts":
+            return np.array(items, object)
+        return items if tag == "list" else tuple(items)
     inner = _unpack(parts, arrays, network)
     if tag in ("tensor", "dict"):
         return torch.tensor(inner) if tag == "tensor" else dict(inner)

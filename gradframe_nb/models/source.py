@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['encode', 'Source']
 
-# %% ../../nbs/library/420_source.ipynb #033fe625
+# %% ../../nbs/library/420_source.ipynb #fb7099e8
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -22,6 +22,7 @@ from .recipes import Recipe
 from .targets import TargetEncoder
 from ..tables.encoding import Encoder, Labels, as_frame, find_column
 from ..tables.periods import read_groups
+from ..tables.tasks import Task
 
 # %% ../../nbs/library/420_source.ipynb #eddd36ef
 def _row_weights(weights: Any) -> Tensor | None:
@@ -69,7 +70,7 @@ def _labels_of(name: str, loader: Any) -> np.ndarray:
         raise ValueError(f"Loader {name!r} must yield rows, each with one label.")
     return np.concatenate(parts)[:, 0]
 
-# %% ../../nbs/library/420_source.ipynb #08a7742a
+# %% ../../nbs/library/420_source.ipynb #9c4b469b
 @dataclass
 class Source:
     """Encoded source rows. Images and data loaders have no `encoder`."""
@@ -117,6 +118,15 @@ class Source:
         return cls(rows, domains, split, encoder, labels, has_groups)
 
     @classmethod
+    def of_task(cls, task: Task, recipe: Recipe) -> "Source":
+        """The source of a task, prepared for a recipe."""
+        part, classifies = task.source, task.kind == "classification"
+        source = cls.of(
+            part.X, part.y, part.groups, classifies, recipe.holdout, ids=part.ids
+        )
+        return source.prepared(part.X, recipe)
+
+    @classmethod
     def of_loaders(cls, loaders: Any, valid: Any, classifies: bool) -> "Source":
         """Read each loader once, to count its rows and to learn the labels."""
         train, held = _by_name(loaders), {} if valid is None else _by_name(valid)
@@ -162,6 +172,11 @@ class Source:
     @property
     def size(self) -> int:
         return sum(self.rows.sizes([*self.split.train, *self.split.valid]))
+
+    def sample(self, most: int) -> list[np.ndarray]:
+        """The training rows of each domain, then its held-out ones, cut to a total."""
+        parts, size = (*self.split.train, *self.split.valid), self.size
+        return [part[: max(len(part) * most // size, 200)] for part in parts]
 
     def features_of(self, columns: Any) -> np.ndarray:
         """Which features come from these columns of the table."""

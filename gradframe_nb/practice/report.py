@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Report', 'analyse', 'suspect_columns']
 
-# %% ../../nbs/library/750_report.ipynb #fe1d278d
+# %% ../../nbs/library/750_report.ipynb #f5c8ff5d
 import warnings
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -17,14 +17,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import (
-    HistGradientBoostingClassifier,
-    HistGradientBoostingRegressor,
-)
 
 from ..evaluation.backtest import Backtest, backtest
 from ..evaluation.compare import compare
 from ..evaluation.scoring import Comparison
+from ..models.boosting import boosting
 from ..models.estimators import estimator_for
 from ..models.reasons import dependence
 from ..models.recipes import Recipe
@@ -371,7 +368,7 @@ class Report:
         style = "width: 100%; height: 44em; border: 1px solid #ccc"
         return f'<iframe title="Report" srcdoc="{escape(self.html())}" style="{style}"></iframe>'
 
-# %% ../../nbs/library/750_report.ipynb #5db20b38
+# %% ../../nbs/library/750_report.ipynb #3a39af81
 _AGEING_ROWS, _AGEING_COLUMNS, _MOST_FICTION = 15_000, 20, 200
 
 
@@ -419,10 +416,7 @@ def _ageing(
     report: Report, X: pd.DataFrame, y: pd.Series, cut: Cut, options: dict
 ) -> Backtest | None:
     """A quick backtest, or None if the history is too short for one."""
-    classifies = report.task.kind == "classification"
-    trees = (
-        HistGradientBoostingClassifier if classifies else HistGradientBoostingRegressor
-    )
+    trees = boosting(report.task.kind == "classification", max_depth=3, max_iter=60)
     names = report._dependence.nlargest(_AGEING_COLUMNS).index
     table = X.rename(columns=str)[names].add_prefix("x ")
     table = table.assign(y=y, when=cut.groups if cut.dates is None else cut.dates)
@@ -431,7 +425,7 @@ def _ageing(
             table.sample(min(len(table), _AGEING_ROWS), random_state=0),
             "y",
             "when",
-            {"small model": trees(max_depth=3, max_iter=60)},
+            {"small model": trees},
             gap=options.get("gap"),
             period=cut.period,
             window=max(len(cut.groups.cat.categories) // 4, 2),

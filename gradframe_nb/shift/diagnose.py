@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['rate_test', 'Diagnosis', 'diagnose']
 
-# %% ../../nbs/library/640_diagnose.ipynb #4d033f1a
+# %% ../../nbs/library/640_diagnose.ipynb #cf0ffa3a
 from dataclasses import dataclass, field
-from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..evaluation.display import Shown
 from ..method.ascent import Ascent
 from ..method.minmax import Plan
 from .explain import explain_sides, telling_columns
@@ -27,7 +27,7 @@ from gradframe_nb.shift.measures import (
 from ..tables.columns import listed
 from ..tables.tasks import Task
 
-# %% ../../nbs/library/640_diagnose.ipynb #8f84e644
+# %% ../../nbs/library/640_diagnose.ipynb #8e690a56
 def rate_test(means: Any, spreads: Any, counts: Any) -> tuple[float, float]:
     """The change between two samples' mean labels, and the least that counts."""
     pooled = np.sqrt(np.average(np.square(spreads), weights=counts))
@@ -37,7 +37,7 @@ def rate_test(means: Any, spreads: Any, counts: Any) -> tuple[float, float]:
 
 
 @dataclass(repr=False)
-class Diagnosis:
+class Diagnosis(Shown):
     """What changed between a source and a target. Printed, it gives its verdict.
 
     Tables that need the target's labels are empty without them.
@@ -257,13 +257,8 @@ class Diagnosis:
             "target shap": lambda: plots.plot_shap(self.shap, "target", ax),
         }[part]()
 
-    def __repr__(self) -> str:
-        return "\n".join([self.verdict(), *self.notes])
-
-    def _repr_html_(self) -> str:
-        return "".join(
-            f"<p>{escape(line)}</p>" for line in [self.verdict(), *self.notes]
-        )
+    def _shown(self) -> tuple[None, list[str]]:
+        return None, [self.verdict(), *self.notes]
 
 # %% ../../nbs/library/640_diagnose.ipynb #ffd5a42d
 def _rates(task: Task, classes: np.ndarray | None) -> pd.DataFrame:

@@ -6,7 +6,7 @@
 __all__ = ['placebo', 'small_trainer', 'run_on', 'Sides', 'prediction_gaps', 'performance_gaps', 'fiction_gaps', 'tell_apart',
            'decompose']
 
-# %% ../../nbs/library/610_measures.ipynb #7e50ef03
+# %% ../../nbs/library/610_measures.ipynb #3a6c5536
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,7 +18,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from ..evaluation.scoring import scorable
 from ..method.batches import Rows, Run
-from ..method.domains import Domains, Split
+from ..method.domains import Domains, Split, shuffled_ids
 from ..method.losses import Loss, auroc, validation_score
 from ..method.minmax import GRADFrame, Plan
 from ..method.networks import MLP
@@ -51,7 +51,7 @@ def placebo(task: Task, seed: int = 0) -> Task:
     source, target = shuffled
     return replace(task, source=source, target=target, name=f"{task.name} (placebo)")
 
-# %% ../../nbs/library/610_measures.ipynb #1a613133
+# %% ../../nbs/library/610_measures.ipynb #a7f8c8c9
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CATEGORIES = 20_000, 50, 600
 _SCHEDULE = Schedule(
     epochs=15,
@@ -87,9 +87,7 @@ def _samples(task: Task, seed: int) -> tuple[Part, Part, np.ndarray | None]:
     ]
     if task.source.ids is not None and task.target.ids is not None:
         ids = [task.source.ids.iloc[orders[0]], task.target.ids.iloc[orders[1]]]
-        codes = pd.factorize(pd.concat(ids))[0]
-        codes[codes < 0] = codes.max() + 1 + np.arange((codes < 0).sum())
-        ranks = np.random.default_rng(seed).permutation(codes.max() + 1)[codes]
+        ranks = shuffled_ids(pd.concat(ids), np.random.default_rng(seed))
         by_side = np.split(ranks, [len(orders[0])])
         orders = [rows[np.argsort(rank)] for rows, rank in zip(orders, by_side)]
         people = np.concatenate([np.sort(rank) for rank in by_side])

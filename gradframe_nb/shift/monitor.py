@@ -5,10 +5,9 @@
 # %% auto #0
 __all__ = ['expected_auroc', 'Monitoring', 'monitor']
 
-# %% ../../nbs/library/670_monitor.ipynb #799f5e1b
+# %% ../../nbs/library/670_monitor.ipynb #ed29a9d9
 import warnings
 from dataclasses import dataclass, field
-from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from ..evaluation.display import Shown
 from ..evaluation.scoring import score
 from ..models.estimators import load_model
 from ..models.profile import Profile, event_class, quiet_predictions
@@ -51,9 +51,9 @@ def _estimate(profile: Profile, probabilities: np.ndarray) -> dict[str, float]:
     low, high = np.clip(area + np.array([-1.96, 1.96]) * error, 0, 1)
     return {"estimated_score": area, "low": low, "high": high}
 
-# %% ../../nbs/library/670_monitor.ipynb #0d2d297c
+# %% ../../nbs/library/670_monitor.ipynb #189d9d8a
 @dataclass(repr=False)
-class Monitoring:
+class Monitoring(Shown):
     """A model's expected score and its inputs' drift, period by period.
 
     Printed, it gives its verdict.
@@ -171,12 +171,8 @@ class Monitoring:
             .round(3)
         )
 
-    def __repr__(self) -> str:
-        return "\n".join([self._brief().to_string(), "", *self.lines(), *self.notes])
-
-    def _repr_html_(self) -> str:
-        words = escape(" ".join([self.verdict(), *self.notes]))
-        return f"{self._brief().to_html(border=0)}<p>{words}</p>"
+    def _shown(self) -> tuple[pd.DataFrame, list[str]]:
+        return self._brief(), [*self.lines(), *self.notes]
 
 # %% ../../nbs/library/670_monitor.ipynb #899d1aa7
 _LEAST_DEPENDENCE, _LEAST_FALL, _MOST_APART = 0.02, 0.03, 60

@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from ..course import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, STYLE
 from ..evaluation.plots import axes_for, plain
 
-# %% ../../nbs/library/630_shift_plots.ipynb #8c4d83b6
+# %% ../../nbs/library/630_shift_plots.ipynb #53a01c53
 def _finish(
     ax: Axes, names: pd.Index, xlabel: str, ylabel: str = "target domain"
 ) -> Axes:
@@ -84,7 +84,7 @@ def plot_gaps(gaps: pd.DataFrame, ax: Axes | None = None) -> Axes:
             mew=2,
             label="the most that chance gives",
         )
-    else:  # a diagnosis stored by release 0.2
+    else:  # a diagnosis stored by release 0.1
         ax.barh(places, gaps["absolute"], 0.6, color=ORANGE, label="target")
         ax.plot(
             gaps["matched"], places, "k|", ms=14, mew=2, label="no shift, same size"

@@ -6,7 +6,7 @@
 __all__ = ['DESIGN', 'GENERATED', 'RIVALS', 'many_values', 'heavy_tails', 'predictions_of', 'run_model', 'run_models',
            'target_scores', 'rivals', 'rivals_placebo', 'by_task', 'summary']
 
-# %% ../../nbs/studies/32_rivals.ipynb #96df1f9a
+# %% ../../nbs/studies/32_rivals.ipynb #2d03fbab
 import time
 import warnings
 from collections.abc import Callable
@@ -15,10 +15,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import (
-    HistGradientBoostingClassifier,
-    HistGradientBoostingRegressor,
-)
 from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
@@ -26,6 +22,7 @@ from ..course import is_small
 from ..evaluation.scoring import scorable, score
 from ..method.jobs import run_jobs
 from ..method.minmax import Plan
+from ..models.boosting import boosting
 from ..models.estimators import GRADFrameClassifier, GRADFrameRegressor
 from ..shift.measures import placebo
 from ..tables.datasets import TASKS, load_task
@@ -79,7 +76,7 @@ GENERATED: dict[str, Callable[..., Task]] = {
     "skewed label": partial(heavy_tails, amounts=True),
 }
 
-# %% ../../nbs/studies/32_rivals.ipynb #912ff99f
+# %% ../../nbs/studies/32_rivals.ipynb #eee701b0
 def predictions_of(model: Any, X: Any) -> np.ndarray:
     """Probabilities or numbers. A target that differs from its source is expected."""
     with warnings.catch_warnings(action="ignore", category=MismatchWarning):
@@ -120,11 +117,8 @@ def _catboost(task: Task, seed: int) -> np.ndarray:
 
 def _boosting(task: Task, seed: int) -> np.ndarray:
     X, later = _with_categories(task, 255)
-    classifies = task.kind == "classification"
-    kind = (
-        HistGradientBoostingClassifier if classifies else HistGradientBoostingRegressor
-    )
-    return predictions_of(kind(random_state=seed).fit(X, task.source.y), later)
+    model = boosting(task.kind == "classification", random_state=seed)
+    return predictions_of(model.fit(X, task.source.y), later)
 
 
 def _lightgbm(task: Task, seed: int) -> np.ndarray:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['headline', 'ablation', 'shift_map']
 
-# %% ../../nbs/studies/31_when_helps.ipynb #747bbe07
+# %% ../../nbs/studies/31_when_helps.ipynb #776c5eb8
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -13,16 +13,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import (
-    HistGradientBoostingClassifier,
-    HistGradientBoostingRegressor,
-)
 
 from ..course import is_small
 from ..evaluation.scoring import score_predictions
 from ..method.ascent import Ascent
 from ..method.jobs import run_jobs
 from ..method.minmax import GRADFrame, Plan
+from ..models.boosting import boosting
 from ..models.learner import Learner
 from ..models.recipes import Recipe
 from ..models.sampler import GRADFrameSampler
@@ -41,7 +38,7 @@ from ..tables.encoding import Encoder
 from ..tables.simulated import simulated_task
 from ..tables.tasks import Part, Task
 
-# %% ../../nbs/studies/31_when_helps.ipynb #19c7b954
+# %% ../../nbs/studies/31_when_helps.ipynb #785d7e6b
 _SMALL: dict[str, Callable[[], Task]] = {
     "small": partial(simulated_task, 3000, concept=1.5, features=12)
 }
@@ -61,16 +58,13 @@ def _real(*names: str) -> dict[str, Callable[[], Task]]:
 def _sampled_boosting(task: Task, seed: int) -> dict[str, tuple[np.ndarray, str]]:
     """Boosting on our encoding, without and with the sampler's rows."""
     classifies, source = task.kind == "classification", task.source
-    kind = (
-        HistGradientBoostingClassifier if classifies else HistGradientBoostingRegressor
-    )
-    encoder, sampler = (
-        Encoder.fit(source.X),
-        GRADFrameSampler(random_state=seed, kind=task.kind),
-    )
+    encoder = Encoder.fit(source.X)
+    sampler = GRADFrameSampler(random_state=seed, kind=task.kind)
 
     def predicted(X: pd.DataFrame, y: Any) -> np.ndarray:
-        model = kind(random_state=seed).fit(encoder.transform(X).numpy(), y)
+        model = boosting(classifies, random_state=seed).fit(
+            encoder.transform(X).numpy(), y
+        )
         return predictions_of(model, encoder.transform(task.target.X).numpy())
 
     longer, plain = (
@@ -106,7 +100,7 @@ def headline(size: str = "full", **jobs: Any) -> dict[str, pd.DataFrame]:
         result.runs["setting"] = [runs[method][1] for method in result.runs["method"]]
     return as_tables("headline", results)
 
-# %% ../../nbs/studies/31_when_helps.ipynb #f31fc94e
+# %% ../../nbs/studies/31_when_helps.ipynb #89149444
 _PAPER, _CAPPED = Recipe.named("paper"), Ascent(radius=2)
 _OFF: dict = dict.fromkeys(["weigh", "target_encoding", "log_link", "time"], False)
 _ONE = Recipe(members=1, epochs=12, trees=0, **_OFF)
@@ -134,10 +128,7 @@ _VARIANTS = {
 
 
 def _forced(task: Task, recipe: Recipe, plan: Plan) -> float:
-    part, classifies = task.source, task.kind == "classification"
-    source = Source.of(
-        part.X, part.y, part.groups, classifies, recipe.holdout
-    ).prepared(part.X, recipe)
+    source = Source.of_task(task, recipe)
     (model,), _ = Learner(source, recipe).fit(GRADFrame(), plan, [0])
     outputs = model.outputs(source.features(task.target.X))
     return target_scores(task, source.labels.predictions(outputs))[0]

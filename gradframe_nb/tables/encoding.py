@@ -43,7 +43,7 @@ from .periods import read_dates, read_times
 # %% ../../nbs/library/320_encoding.ipynb #a6784905
 _all_ = ["as_frame", "find_column"]
 
-# %% ../../nbs/library/320_encoding.ipynb #c51b130c
+# %% ../../nbs/library/320_encoding.ipynb #287eab39
 _MAX_CATEGORIES, _MAX_FEATURES, _SAMPLE_ROWS, _CLIP = 64, 20_000, 50_000, 20
 _TRUTHS = dict.fromkeys(["true", "yes", "y", "t"], "1") | dict.fromkeys(
     ["false", "no", "n", "f"], "0"
@@ -73,6 +73,8 @@ def category_places(column: pd.Series, known: list[str]) -> np.ndarray:
     """Each row's place among the `known` texts, or -1. Missing matches "" if known."""
     codes, texts = _keys(column)
     places = pd.Index(known, dtype=object).get_indexer(texts)
+    if column.dtype.kind not in "fiu" and (places[codes] >= 0).all():
+        return places[codes]
     yes_or_no = set(known) <= {*_TRUTHS, *NO_VALUE, "0", "1"}
     meanings = pd.Series([_meaning(text, yes_or_no) for text in known], dtype=object)
     if column.dtype.kind == "M":
@@ -219,7 +221,7 @@ def _typical_sizes(block: np.ndarray) -> np.ndarray:
             medians[:, k] = np.median(sizes), np.median(np.unique(sizes))
     return medians
 
-# %% ../../nbs/library/320_encoding.ipynb #4ed766b0
+# %% ../../nbs/library/320_encoding.ipynb #5e4e46af
 class MismatchWarning(UserWarning):
     """The rows to score differ from the training rows in a way that spoils the scores."""
 
@@ -243,7 +245,7 @@ class Encoder:
     flagged: np.ndarray  # which numeric columns had gaps or outliers
     graded: np.ndarray  # which numeric columns had more than two values
     categories: dict[int, list[str]]
-    # Models from release 0.2 lack the rest.
+    # Models from release 0.1 lack the rest.
     limits: np.ndarray | None = None  # [2, numeric]: beyond these lie outliers
     sizes: np.ndarray | None = None  # [2, numeric]: see _typical_sizes
     usable: np.ndarray | None = None  # each column's share of present, known values
