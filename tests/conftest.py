@@ -6,7 +6,7 @@ import pytest
 import torch
 from hypothesis import settings
 
-from gradframe_nb import Recipe
+from gradframe_nb import Recipe, make_task
 from gradframe_nb.tables.downloads import DataUnavailable, locate
 
 os.environ |= {"GRADFRAME_OFFLINE": "1", "MPLBACKEND": "agg"}
@@ -67,3 +67,8 @@ def needs():
             pytest.skip(f"{name} is not on this machine")
 
     return check
+
+
+@pytest.fixture
+def task(customers):
+    return make_task(customers, "churn", "joined", domains=3)

@@ -13,11 +13,6 @@ from gradframe_nb.baselines.penalties import VREx
 from gradframe_nb.models.learner import Learner
 
 
-@pytest.fixture
-def task(customers):
-    return make_task(customers, "churn", "joined", domains=3)
-
-
 @pytest.mark.parametrize("validation", ["leave-one-out", "forward", "pooled"])
 def test_the_targets_labels_change_no_model(task, quick, validation):
     shuffled = replace(

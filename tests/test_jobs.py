@@ -88,3 +88,47 @@ def test_every_core_means_one_process_beside_a_gpu(monkeypatch):
         monkeypatch.setattr(torch.cuda, "is_available", lambda gpu=gpu: gpu)
         run_jobs(stamp, None, [()], n_jobs=-1)
     assert asked == [-1, 1]
+
+
+UNKEYABLE = {
+    "a module of the user's": "import config\ndef read(): return config.rate",
+    "an import inside": "def read():\n    import config\n    return config.rate",
+    "a name imported inside": "def read():\n    from config import rate\n    return rate",
+    "the environment": "import os\ndef read(): return os.environ['RATE']",
+    "a reader by another name": "from numpy import load as get\ndef read(): return get('rate')",
+    "what can't be pickled": "from threading import Lock\nLOCK = Lock()\ndef read(): return LOCK",
+}
+HOLDERS = {
+    "a method": "class Mine:\n    def objective(self): return read()\nheld = Mine()",
+    "a dict": "held = {'a': read, 'b': 1}",
+    "a dict's key": "held = {read: 1, 2: 3}",
+    "a set": "held = {read, 1}",
+    "a frozen set": "held = frozenset([read])",
+}
+
+
+def held(program):
+    names = {"__name__": "__main__"}
+    exec(program, names)
+    return names["held"]
+
+
+@pytest.mark.parametrize("holder", HOLDERS)
+@pytest.mark.parametrize("reader", UNKEYABLE)
+def test_what_cannot_be_keyed_is_found_at_any_depth(reader, holder, monkeypatch):
+    config = ModuleType("config")
+    config.__file__ = "config.py"
+    monkeypatch.setitem(sys.modules, "config", config)
+    thing = held(f"{UNKEYABLE[reader]}\n{HOLDERS[holder]}")
+    with pytest.warns(UserWarning, match="not cached"):
+        assert fingerprint(thing) != fingerprint(thing)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_a_function_is_keyed_by_its_code_at_any_depth(holder):
+    one, again, other = (
+        fingerprint(held(f"def read(): return {value}\n{HOLDERS[holder]}"))
+        for value in (1, 1, 2)
+    )
+    assert one == again != other

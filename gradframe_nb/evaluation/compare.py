@@ -67,7 +67,7 @@ def _notes(source: Source, given: dict, entrants: dict, settings: dict) -> list[
             )
     return notes
 
-# %% ../../nbs/library/530_compare.ipynb #915e4c71
+# %% ../../nbs/library/530_compare.ipynb #2c9ed06d
 def compare(
     task: Task,
     methods: Sequence | Mapping[str, Any] = ("gradframe", "erm", "boosting"),
@@ -114,6 +114,7 @@ def compare(
     cache : str or Path, default=None
         A folder in which finished runs are kept, so that an interrupted comparison
         resumes. A run is reused only if its data, settings and code are unchanged.
+        One whose code reads a file or a module of your own is run again, with a warning.
     progress : bool, default=True
         Whether to show progress bars.
 

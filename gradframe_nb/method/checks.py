@@ -5,64 +5,107 @@
 # %% auto #0
 __all__ = ['check_method']
 
-# %% ../../nbs/library/155_checks.ipynb #bdf9b0cd
+# %% ../../nbs/library/155_checks.ipynb #f76b3eeb
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
+from numbers import Real
 
 import torch
 from torch import Tensor
 
-from .batches import Run, StackedRandom
+from .batches import Run
+from .stack import Stack
 from .step import Step
 from .training import Method, Trainer
 
-# %% ../../nbs/library/155_checks.ipynb #cc57cb4b
-class _CheckedStep(Step):
-    def gradient(self, objective: Tensor) -> Tensor:
-        if getattr(objective, "shape", ())[:1] == (2,) and objective.requires_grad:
-            first = objective[0].sum()
-            if (
-                torch.autograd.grad(first, self.parameters, retain_graph=True)[0][1]
-                .nan_to_num()
-                .any()
-            ):
+# %% ../../nbs/library/155_checks.ipynb #f32947d8
+_ROUNDING = 1e-6
+
+
+class _Trial(Trainer):
+    """A trainer that stops after four steps, whatever a method asks for."""
+
+    def _train_stack(
+        self, method: Method, runs: Sequence[Run], checkpoints: bool
+    ) -> Stack:
+        brief = replace(
+            self, schedule=replace(self.schedule, epochs=1, steps_per_epoch=4)
+        )
+        return Trainer._train_stack(brief, method, runs, checkpoints)
+
+    def _train_epoch(
+        self, method: Method, step: Step, samplers: list, warm_steps: int
+    ) -> None:
+        super()._train_epoch(method, step, samplers, warm_steps)
+        for key, value in step.memory.items():
+            if getattr(value, "shape", ())[:1] != (len(samplers),):
                 raise ValueError(
-                    "One model's objective depends on another's weights. A mean, sum or maximum "
-                    "runs over the first axis, which numbers independent models. Name its axes."
+                    f"step.memory[{key!r}] must be a tensor whose first axis is the models."
                 )
-        return super().gradient(objective)
+
+    def weights(self, method: Method, runs: Sequence[Run]) -> Tensor:
+        try:
+            return method.fit(*method.augment(self, runs)[:2]).weights
+        except ValueError as error:
+            raise ValueError(f"{type(method).__name__}: {error}") from error
 
 
-def check_method(method: Method, trainer: Trainer, run: Run) -> None:
-    """Raise an error that says what is wrong with `method`, if one step shows it."""
-    name = type(method).__name__
-    for key, field in method.__dataclass_fields__.items():
-        written = getattr(type(method), key, None)
-        if key in ("strength", "warmup") and written != field.default == vars(
-            method
-        ).get(key):
+def _try_out(method: Method, trainer: Trainer, run: Run, strengths: list) -> None:
+    name, trial = type(method).__name__, _Trial(**vars(trainer))
+    trial.progress, low, high = False, min(strengths), max(strengths)
+    few = replace(run.split, valid=tuple(rows[:50] for rows in run.split.valid))
+    run = replace(run, split=few, setting=high if low < high else None)
+    start = trainer.network.initial(run.seed + 1)
+    changed = [
+        replace(run, setting=low if low < high else None),
+        run,
+        replace(run, start=start),
+    ]
+    before, after, again = (
+        trial.weights(method, runs) for runs in ([run] * 3, changed, [run] * 3)
+    )
+    if (before - again).abs().max() > _ROUNDING:
+        if (
+            trainer.device.type == "cpu" and trainer.rows.in_memory
+        ):  # a GPU or a loader may vary by itself
+            warnings.warn(
+                f"{name} trains differently each time from one seed. Keep state in step.memory, "
+                "not on self or in a global, and draw random numbers from step.random.",
+                stacklevel=2,
+            )
+    elif (before[1] - after[1]).abs().max() > _ROUNDING:
+        raise ValueError(
+            f"{name}: one model's training depends on another's weights or strength. A mean, sum or index "
+            "runs over the first axis, which numbers independent models. Leave that axis alone."
+        )
+    elif low < high and torch.equal(before[0], after[0]):
+        warnings.warn(
+            f"{name} takes the same first steps at strengths {low:g} and {high:g}, so tuning may do nothing. "
+            "Read step.strength, not self.strength, and don't detach the penalty.",
+            stacklevel=2,
+        )
+
+
+def check_method(
+    method: Method, trainer: Trainer, run: Run, candidates: Sequence = ()
+) -> None:
+    """Say what is wrong with `method`, if a few steps show it."""
+    kind, name = type(method), type(method).__name__
+    for key in ("strength", "warmup"):
+        written, default = getattr(kind, key), kind.__dataclass_fields__[key].default
+        if written != default == vars(method).get(key):
             raise ValueError(
                 f"{name} sets {key} = {written!r}, which has no effect. Put @dataclass(frozen=True) "
                 f"above the class, and write `{key}: float = {written!r}`."
             )
     trainer.require(method, [run])
-    if type(method).fit is not Method.fit or method.needs_table:
-        return  # it prepares its own steps, and the loop checks their shapes
-    device = trainer.device
-    runs = [run, replace(run, seed=run.seed + 1)][: trainer.network.stack_size(device)]
-    with torch.random.fork_rng([device] * (device.type == "cuda")), torch.enable_grad():
-        step = trainer._first_step(method, runs)
-        step.__class__ = _CheckedStep
-        size = trainer.schedule.batch_size
-        samplers = [trainer.rows.sampler(one, size, method.by_domain) for one in runs]
-        step.batch = next(trainer.rows.batches(samplers, 1, device))
-        step.random = StackedRandom([one.rng(2) for one in runs], device)
-        try:
-            for step.warming_up in [True] * bool(method.warmup) + [False]:
-                method.update(step)
-        except ValueError as error:
-            raise ValueError(f"{name}: {error}") from error
-    for key, value in step.memory.items():
-        if getattr(value, "shape", ())[:1] != (len(runs),):
-            raise ValueError(
-                f"{name}: step.memory[{key!r}] must be a tensor whose first axis is the models."
-            )
+    is_ours = kind.__module__.startswith("gradframe_nb.")
+    if is_ours or method.needs_table or not method.trains_network:
+        return  # moving every row, or another library's fit, is too slow for a trial
+    with suppress(TypeError):  # it may hold an open file
+        method = deepcopy(method)
+    strengths = [method.strength, *(one for one in candidates if isinstance(one, Real))]
+    _try_out(method, trainer, run, strengths)

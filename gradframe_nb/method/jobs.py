@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['fingerprint', 'run_jobs']
 
-# %% ../../nbs/library/190_jobs.ipynb #82276eca
+# %% ../../nbs/library/190_jobs.ipynb #ed4a4518
 import os
 import re
 import socket
@@ -14,6 +14,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dis import Instruction, get_instructions, hasname
 from functools import cache, cached_property
+from inspect import isroutine
 from pathlib import Path
 from pickle import PicklingError
 from sys import modules
@@ -30,12 +31,12 @@ from tqdm import tqdm
 
 import gradframe_nb
 
-# %% ../../nbs/library/190_jobs.ipynb #8a155322
+# %% ../../nbs/library/190_jobs.ipynb #cdb66f7f
 _BOOKKEEPING = "dict weakref doc repr firstlineno annotations annotate_func dataclass_fields dataclass_params slotnames orig_bases"
 _IGNORED = {"_abc_impl", *(f"__{name}__" for name in _BOOKKEEPING.split())}
 _UNKEYED = "unkeyed-"
 _READS_OUTSIDE = re.compile(
-    r"open|load|loadtxt|genfromtxt|fromfile|memmap|read_\w+|environ|getenv|globals|exec|import_module"
+    r"open|load|loadtxt|genfromtxt|fromfile|memmap|read_\w+|environ|getenv|argv|globals|exec|import_module|from_pretrained"
 )
 
 
@@ -70,7 +71,17 @@ class _Hasher(NumpyHasher):
         self.opened: set = set()
 
     def save(self, obj: Any) -> None:
-        if isinstance(obj, torch.Tensor):
+        try:
+            super().save(self._plain(obj))
+        except TypeError as error:  # joblib would take it for keys that can't be sorted
+            raise PicklingError(error) from error
+
+    def _plain(self, obj: Any) -> Any:
+        if isinstance(obj, set | frozenset):  # joblib hashes members and keys by name
+            obj = type(obj).__name__, sorted(obj, key=repr)
+        elif type(obj) is dict:
+            obj = "dict", list(obj.items())
+        elif isinstance(obj, torch.Tensor):
             obj = obj.detach().cpu().numpy(), obj.requires_grad
         elif isinstance(obj, CodeType):
             obj = obj.co_code, obj.co_consts, obj.co_names
@@ -91,7 +102,7 @@ class _Hasher(NumpyHasher):
             else:
                 package = modules[module.partition(".")[0]]
                 obj = module, obj.__qualname__, str(getattr(package, "__version__", ""))
-        super().save(obj)
+        return obj
 
     def _contents(self, code: type | FunctionType) -> Any:
         if code in self.opened:
@@ -109,6 +120,9 @@ class _Hasher(NumpyHasher):
             if one.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
                 used[one.argval] = code.__globals__.get(one.argval)
         cells = [cell.cell_contents for cell in code.__closure__ or ()]
+        for value in [*used.values(), *cells]:  # a reader imported under another name
+            if isroutine(value) and _READS_OUTSIDE.fullmatch(value.__name__):
+                raise TypeError(f"it calls {value.__name__}")
         defaults = code.__defaults__, code.__kwdefaults__
         return code.__code__, defaults, cells, used, attributes
 
@@ -117,9 +131,9 @@ def fingerprint(*things: Any) -> str:
     """A short text that changes when any of `things` does, or might have."""
     try:
         return _Hasher().hash((_library_code(), things))
-    except (TypeError, ValueError, AttributeError, PicklingError) as error:
+    except (ValueError, AttributeError, RecursionError, PicklingError) as error:
         warnings.warn(
-            f"A run is not cached, since a change in it could go unnoticed: {error}.",
+            f"A run is not cached, since a change in it could go unnoticed: {error.args[0]}.",
             stacklevel=2,
         )
         return f"{_UNKEYED}{uuid4().hex}"

@@ -16,13 +16,15 @@ from torch import Tensor
 
 from .batches import Rows, Run
 
-# %% ../../nbs/library/142_loaders.ipynb #8e58a8e4
-def _endless(loader: Iterable, size: int) -> Iterator[tuple[Tensor, Tensor]]:
+# %% ../../nbs/library/142_loaders.ipynb #3e8a2e88
+def _endless(
+    loader: Iterable, size: int, targets: Callable
+) -> Iterator[tuple[Tensor, Tensor]]:
     waiting: list = []
     while True:
         empty = True
         for x, y in loader:
-            waiting, empty = [*waiting, (x, y)], False
+            waiting, empty = [*waiting, (x, targets(y))], False
             while sum(len(y) for _, y in waiting) >= size:
                 x, y = (torch.cat(parts) for parts in zip(*waiting))
                 waiting = [(x[size:], y[size:])]
@@ -62,13 +64,16 @@ class Loaders:
         numbers = np.concatenate(run.split.train)
         shares = np.ones(len(numbers)) if by_domain else self.counts[numbers]
         sizes = np.maximum(batch_size * shares // shares.sum(), 1 + by_domain)
-        streams = [_endless(self.loaders[k], int(n)) for k, n in zip(numbers, sizes)]
+        streams = [
+            _endless(self.loaders[k], int(n), self.targets)
+            for k, n in zip(numbers, sizes)
+        ]
         for parts in zip(*streams):
             x, y = (torch.cat(side) for side in zip(*parts))
             shape = (len(numbers) if by_domain else 1, -1)
             # Mixup blends neighbours, which should come from any domain.
             order = torch.arange(len(x)) if by_domain else torch.randperm(len(x))
-            rows = Rows(x.float(), self.targets(y))
+            rows = Rows(x.float(), y)
             yield rows.map(lambda v: v[order].unflatten(0, shape))  # noqa: B023
 
     def batches(

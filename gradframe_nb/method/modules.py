@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['ModuleNetwork']
 
-# %% ../../nbs/library/125_modules.ipynb #2c952d6c
+# %% ../../nbs/library/125_modules.ipynb #86fe1d71
 import copy
+import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
 
@@ -16,11 +17,35 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from .networks import Drop, Network, PiecewiseLinear
 
-# %% ../../nbs/library/125_modules.ipynb #c6a06df4
+# %% ../../nbs/library/125_modules.ipynb #886e00de
+def _in_running_order(module: nn.Module, names: list[str], x: Tensor) -> list[str]:
+    """The layers named that run on `x`, in order. It also checks the module's output."""
+    ran: list[str] = []
+    with ExitStack() as context:
+        for name in names:
+            hook = lambda *_, name=name: ran.append(name)  # noqa: E731
+            context.enter_context(
+                module.get_submodule(name).register_forward_hook(hook)
+            )
+        context.enter_context(torch.random.fork_rng(devices=[]))
+        output = module.eval()(x)
+    if not torch.is_tensor(output):
+        raise ValueError(
+            f"The network must return one tensor of logits or numbers, not a {type(output).__name__}."
+        )
+    if type(output.grad_fn).__name__.startswith(("Sigmoid", "Softmax")):
+        warnings.warn(
+            "The network ends in a sigmoid or softmax. Leave it off: the outputs are read as logits, or as standardised numbers.",
+            stacklevel=2,
+        )
+    return ran
+
+
 class ModuleNetwork(Network):
     """Adapts a module, or a function that builds a fresh one for each seed.
 
     A module starts from its own weights. `encoding` is applied to rows before it.
+    With an `example` of those rows, layers count in the order in which they run.
     """
 
     encoding: PiecewiseLinear | None = None
@@ -32,11 +57,16 @@ class ModuleNetwork(Network):
         source: nn.Module | Callable[[], nn.Module],
         z_before: str | None = None,
         encoding: PiecewiseLinear | None = None,
+        example: Tensor | None = None,
     ) -> None:
         self.source, self.encoding = source, encoding
         self.initial(0)
         parts = self.module.named_modules()
         linear = [name for name, part in parts if isinstance(part, nn.Linear)]
+        if example is not None:
+            linear = _in_running_order(
+                self.module, linear, encoding(example) if encoding else example
+            )
         if not linear and z_before is None:
             raise ValueError(
                 "The network has no nn.Linear layer, so say which layer takes z as its input: z_before."
@@ -49,17 +79,37 @@ class ModuleNetwork(Network):
             ]
         )
 
-    def initial(self, seed: int) -> Tensor:
+    def _built(self, seed: int) -> nn.Module:
+        source = self.source
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            self.module = (
-                copy.deepcopy(self.source)
-                if isinstance(self.source, nn.Module)
-                else self.source()
-            ).cpu()
+            module = (
+                copy.deepcopy(source) if isinstance(source, nn.Module) else source()
+            )
+        if any(map(nn.parameter.is_lazy, module.parameters())):
+            raise ValueError(
+                "The network has lazy layers. Give a function of the numbers of inputs and outputs that sizes them."
+            )
+        return module.cpu()
+
+    def initial(self, seed: int) -> Tensor:
+        # Models share one module to predict, so only what a snapshot holds may vary.
+        self.module = self._built(0)
+        if seed and not isinstance(self.source, nn.Module):
+            state, kept = self._built(seed).state_dict(), self.constants()
+            self.module.load_state_dict(
+                {k: v for k, v in state.items() if k not in kept}, strict=False
+            )
         named = self.module.named_parameters()
         self._weights = {name: p.detach() for name, p in named if p.requires_grad}
         return torch.cat([p.flatten() for p in self._weights.values()])
+
+    def constants(self) -> dict[str, Tensor]:
+        """The integer and boolean buffers, which no snapshot holds."""
+        named = self.module.named_buffers()
+        return {
+            name: tensor for name, tensor in named if not tensor.is_floating_point()
+        }
 
     def _untrained(self) -> dict[str, Tensor]:
         named = [*self.module.named_buffers(), *self.module.named_parameters()]

@@ -16,7 +16,7 @@ from .losses import Loss
 from .networks import Network
 from .optimiser import Schedule, adam_step, add_group_lasso
 
-# %% ../../nbs/library/146_step.ipynb #56a6dcb3
+# %% ../../nbs/library/146_step.ipynb #a0a5aaa5
 @dataclass
 class Step:
     """The current batch and the state of a stack of models in training.
@@ -212,10 +212,8 @@ class Step:
         Tensor of the shape of `parameters`
         """
         count = len(self.parameters)
-        if not torch.is_tensor(objective) or objective.shape[:1] != (count,) * (
-            count > 1 or objective.ndim > 0
-        ):
-            found = tuple(objective.shape) if torch.is_tensor(objective) else objective
+        found = tuple(objective.shape) if torch.is_tensor(objective) else objective
+        if not torch.is_tensor(objective) or len(torch.atleast_1d(objective)) != count:
             raise ValueError(
                 f"An objective must be a tensor with one number for each of the {count} models, not {found}. "
                 "Leave the first axis alone: write risks.mean(1), not risks.mean()."
@@ -224,7 +222,10 @@ class Step:
             raise ValueError(
                 "The objective doesn't depend on the weights. Is it detached, or made from .item()?"
             )
-        return torch.autograd.grad(objective.sum(), self.parameters)[0]
+        # The graph is kept, so that one forward pass can serve several objectives.
+        return torch.autograd.grad(objective.sum(), self.parameters, retain_graph=True)[
+            0
+        ]
 
     def descend(self, objective: Tensor) -> None:
         """Take one Adam step on an objective.

@@ -6,7 +6,7 @@
 __all__ = ['choices', 'Tuned', 'GRADFrameSettings', 'GRADFrameClassifier', 'GRADFrameRegressor', 'DGClassifier', 'DGRegressor',
            'estimator_for', 'load_model']
 
-# %% ../../nbs/library/480_estimators.ipynb #3d583ea1
+# %% ../../nbs/library/480_estimators.ipynb #59d77952
 import logging
 import warnings
 from dataclasses import KW_ONLY, dataclass, replace
@@ -20,10 +20,15 @@ import torch
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import check_is_fitted
-from torch.utils.data import DataLoader
+from torch.utils.data import (
+    DataLoader,
+    RandomSampler,
+    SubsetRandomSampler,
+    WeightedRandomSampler,
+)
 
 from ..method.minmax import FictitiousRows, GRADFrame, Plan, check_pairs
-from ..method.training import Method, configured
+from ..method.training import Method, configured, tunable
 from .learner import Learner
 from .members import resolve
 from .profile import Profile
@@ -34,7 +39,7 @@ from .saving import read_archive, storable, write_archive
 from .source import Source, encode
 from ..tables.encoding import Labels, as_frame
 
-# %% ../../nbs/library/480_estimators.ipynb #8a8aa286
+# %% ../../nbs/library/480_estimators.ipynb #475d4aea
 _SETTINGS = """
     recipe : {"default", "paper"} or Recipe, default="default"
         The ensemble's members and their training.
@@ -98,11 +103,16 @@ def choices(learner: Learner, given: Any, grid: Any = None) -> tuple[Method, lis
     and its class has no strength of its own.
     """
     method, its_grid = resolve(given, learner.source)
-    learner.check(method)
-    unset = method.setting == type(method).strength == 0
-    if grid is None and not isinstance(given, str) and not unset:
-        return method, []
-    return method, list(learner.candidates(method, its_grid if grid is None else grid))
+    unset, candidates = method.setting == type(method).strength == 0, []
+    if grid is not None or isinstance(given, str) or unset:
+        candidates = list(
+            learner.candidates(method, its_grid if grid is None else grid)
+        )
+    for one in candidates:  # building the method lets it check its own range
+        is_strength = isinstance(one, Real) and "strength" in tunable(method)
+        configured(method, {"strength": one} if is_strength else one)
+    learner.check(method, candidates)
+    return method, candidates
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -184,6 +194,7 @@ class Tuned(BaseEstimator):
 class _Model(Tuned):
     __metadata_request__fit = {"groups": True}
     _profile: Profile | None = None
+    _probe: tuple | None = None  # made-up rows, and what a user's network makes of them
 
     def _record(
         self, learner: Learner, method: Method, setting: Any, made: Any, X: Any
@@ -247,7 +258,8 @@ class _Model(Tuned):
         Parameters
         ----------
         loaders : list or dict of DataLoader
-            One for each domain, yielding shuffled pairs of inputs and labels.
+            One for each domain, yielding shuffled pairs of inputs and labels. Inputs
+            reach the network as float32 and unscaled, so standardise them first.
         valid : list or dict of DataLoader, default=None
             Held-out rows of the same domains, which decide when to stop. Without
             them, training runs for all of the recipe's epochs.
@@ -280,7 +292,10 @@ class _Model(Tuned):
                 "The model predicts the same for every row. Check that X varies, or lower the strength.",
                 stacklevel=2,
             )
-        self._ensemble = ensemble.on_cpu()
+        self._ensemble, self._probe = ensemble.on_cpu(), None
+        if self.network is not None:
+            made_up = torch.linspace(0, 1, 2 * x[0].numel()).view(2, *x.shape[1:])
+            self._probe = made_up, self._ensemble.outputs(made_up)
         self.shares_ = learner.design.shares if method.trains_network else {}
         self._decided = learner.describe() if method.trains_network else ""
         if is_classifier(self):
@@ -297,6 +312,12 @@ class _Model(Tuned):
     def _predictions(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         if isinstance(X, DataLoader):
+            shuffled = RandomSampler | SubsetRandomSampler | WeightedRandomSampler
+            if X.drop_last or isinstance(X.sampler, shuffled):
+                raise ValueError(
+                    "This loader shuffles or drops rows, so predictions wouldn't match its labels. "
+                    "Use shuffle=False and drop_last=False."
+                )
             batches = (b[0] if isinstance(b, list | tuple) else b for b in X)
             return np.concatenate([self._predictions(x) for x in batches])
         return self._labels.predictions(
@@ -357,6 +378,7 @@ class _Model(Tuned):
             "profile": self._profile,
             "targets": self._targets,
             "decided": self._decided,
+            "probe": self._probe,
         }
         kind = next(tag for tag, base in _SAVED.items() if isinstance(self, base))
         write_archive(
@@ -583,7 +605,7 @@ class GRADFrameRegressor(_GRADFrameModel, _Regressor):
         + _example("GRADFrameRegressor", "(20, 0.05)", "2 * X[:, 0]", _SCORES_WELL)
     )
 
-# %% ../../nbs/library/480_estimators.ipynb #4670fe75
+# %% ../../nbs/library/480_estimators.ipynb #97279846
 _METHOD_SETTINGS = """
 
     Parameters
@@ -619,10 +641,7 @@ class _AnyMethod(_Model):
                 raise ValueError(
                     f"strength must be 'auto', or numbers of at least 0, not {self.strength!r}."
                 )
-        method, candidates = choices(learner, self.method, grid)
-        for one in candidates:  # building the method lets it check its own range
-            configured(method, {"strength": one} if isinstance(one, Real) else one)
-        return method, candidates
+        return choices(learner, self.method, grid)
 
     def _record(
         self, learner: Learner, method: Method, setting: Any, made: Any, X: Any
@@ -713,4 +732,12 @@ def load_model(path: str | Path, network: Any = None) -> Any:
     vars(model).update(saved.pop("learned"), **{f"_{k}": v for k, v in saved.items()})
     if hasattr(model, "plan_"):
         model.fictitious_ = model.changes_ = None
+    if model._probe:
+        x, outputs = model._probe
+        if not torch.allclose(model._ensemble.outputs(x), outputs, 1e-3, 1e-3, True):
+            warnings.warn(
+                "With this network the model doesn't predict as it did when it was saved. Its weights fit, "
+                "so look for another difference, such as an activation.",
+                stacklevel=2,
+            )
     return model

@@ -41,26 +41,21 @@ from .source import Source
 from .weighing import Design
 from ..tables.encoding import Labels
 
-# %% ../../nbs/library/440_learner.ipynb #6838e7a7
+# %% ../../nbs/library/440_learner.ipynb #634c3702
 def _module_network(
     module: Any, rows: Rows, encoding: PiecewiseLinear | None
 ) -> ModuleNetwork:
-    inputs, outputs = (
-        len(encoding.column) if encoding else rows.x.shape[1],
-        rows.y.shape[1],
-    )
+    inputs = len(encoding.column) if encoding else rows.x.shape[1]
+    outputs, x = rows.y.shape[1], rows.x[:2].cpu()
     source = (
         module if isinstance(module, nn.Module) else partial(module, inputs, outputs)
     )
-    shape = f"map rows of shape {tuple(rows.x.shape[1:])} to {outputs} outputs"
-    network = ModuleNetwork(source, encoding=encoding)
+    shape = f"map float32 rows of shape {tuple(x.shape[1:])} to {outputs} outputs"
     try:
-        found = network(network.initial(0)[None], rows.x[None, :2].cpu())[0].shape[2]
+        network = ModuleNetwork(source, encoding=encoding, example=x)
     except (RuntimeError, AssertionError) as error:
         if encoding is None:
-            raise ValueError(
-                f"After encoding, the network must {shape}: {error}"
-            ) from error
+            raise ValueError(f"The network must {shape}: {error}") from error
         network = _module_network(module, rows, None)
         warnings.warn(
             f"The network can't read the {inputs} features of the piecewise-linear encoding, so it gets the plain ones. "
@@ -68,14 +63,25 @@ def _module_network(
             stacklevel=2,
         )
         return network
-    if found != outputs:
+    weights = network.snapshot(network.initial(0)[None])
+    found = network(weights, x[None])[0]
+    if found.shape[2] != outputs:
         raise ValueError(
-            f"The network must {shape}, and it gives {found}. Two classes take one logit."
+            f"The network must {shape}, and it gives {found.shape[2]}. Two classes take one logit."
+        )
+    network.initial(0)
+    if not torch.allclose(
+        network(weights, x[None])[0], found, atol=1e-5, equal_nan=True
+    ):
+        warnings.warn(
+            "Built twice with the same weights, the network gives two answers, so its models may predict wrongly. "
+            "Draw its random constants with torch, and apply dropout only in training.",
+            stacklevel=2,
         )
     network.sizes = inputs, outputs
     return network
 
-# %% ../../nbs/library/440_learner.ipynb #11cef7a4
+# %% ../../nbs/library/440_learner.ipynb #aaa8d455
 _SEARCH_ROWS, _CAUTIOUS_ROWS, _MAX_INPUTS = 20_000, 14_000, 1024
 _WIDE, _FEWEST_ROWS, _UNTRIED_ITERATIONS = 500, 400, 80
 
@@ -102,6 +108,9 @@ class Learner:
             forward = source.domains.ordered and recipe.cautious
             self.validation = "forward" if forward else "leave-one-out"
         make_folds(source.split, self.validation)  # refuses an unknown name early
+        self._others = [
+            (Estimator.of(one, source), share) for one, share in recipe._estimators()
+        ]
         if self.module is None and rows.x.ndim > 2:
             raise ValueError(
                 "X has more than two axes. Flatten it, or give a network that reads it."
@@ -216,9 +225,12 @@ class Learner:
         """The settings that tuning tries."""
         return method.candidates(self.context(), grid)
 
-    def check(self, method: Method) -> None:
+    def check(self, method: Method, candidates: Sequence = ()) -> None:
         """Refuse a method that can't work here, before any training."""
-        check_method(method, self.trainer(method=method), Run(self.source.split))
+        trainer = self.trainer(method=method)
+        check_method(
+            method.adapted(self.context()), trainer, Run(self.source.split), candidates
+        )
 
     def rehearsal(self, method: Method = ERM()) -> tuple[Rows, list[Fold]]:
         """The rows that tuning uses, and their folds: at most 3 by a cautious recipe."""
@@ -300,8 +312,8 @@ class Learner:
         self, trainer: Trainer, runs: Sequence[Run]
     ) -> Iterator[tuple[list, float]]:
         """The recipe's scikit-learn estimators, in the same form."""
-        for estimator, share in self.recipe._estimators():
-            member = replace(Estimator.of(estimator, self.source), least=1e-3)
+        for estimator, share in self._others:
+            member = replace(estimator, least=1e-3)
             if trainer.loss == POISSON:
                 member = replace(
                     member, labels=Labels(None, 0, self.source.labels.mean)

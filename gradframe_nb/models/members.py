@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Ensemble', 'FittedEstimators', 'Estimator', 'resolve']
 
-# %% ../../nbs/library/430_members.ipynb #91557951
+# %% ../../nbs/library/430_members.ipynb #a13fff5a
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,10 +15,12 @@ import numpy as np
 import pandas as pd
 import torch
 from scipy.special import softmax
+from sklearn import config_context
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import ParameterGrid
+from sklearn.model_selection import GridSearchCV, ParameterGrid, RandomizedSearchCV
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 from torch import Tensor
 
@@ -62,7 +65,7 @@ class Ensemble:
             outputs = self.link[0] + self.link[1] * POISSON.predict(outputs.double())
         return outputs if self.floor is None else outputs.double().clamp(min=self.floor)
 
-# %% ../../nbs/library/430_members.ipynb #81f1e0c6
+# %% ../../nbs/library/430_members.ipynb #0a7b1de0
 @dataclass
 class FittedEstimators:
     """Fitted scikit-learn estimators, with the interface of a stack."""
@@ -118,6 +121,21 @@ class FittedEstimators:
         return torch.tensor(outputs[:, : len(values)])
 
 
+def _keyword(model: Any, name: str) -> str | None:
+    """The keyword of `model.fit` by which `name` reaches the model inside, if any."""
+    if isinstance(model, Pipeline):
+        inner = _keyword(model[-1], name)
+        return inner and f"{model.steps[-1][0]}__{inner}"
+    if name == "sample_weight" and isinstance(model, GridSearchCV | RandomizedSearchCV):
+        return _keyword(model.estimator, name)
+    if name == "sample_weight" and hasattr(
+        type(model), "named_estimators"
+    ):  # a vote or a stack
+        parts = [part for part in model.named_estimators.values() if part != "drop"]
+        return name if all(has_fit_parameter(part, name) for part in parts) else None
+    return name if has_fit_parameter(model, name) else None
+
+
 @dataclass(frozen=True)
 class Estimator(Method):
     """A scikit-learn estimator as a method. Its settings are dicts of parameters."""
@@ -130,6 +148,10 @@ class Estimator(Method):
 
     @classmethod
     def of(cls, estimator: Any, source: Source) -> "Estimator":
+        if not source.rows.in_memory:
+            raise ValueError(
+                f"{type(estimator).__name__} needs every row in memory, so it can't train from data loaders."
+            )
         classifies = source.labels.loss.classifies
         if (is_regressor if classifies else is_classifier)(estimator):
             needed = "classifier" if classifies else "regressor"
@@ -163,15 +185,23 @@ class Estimator(Method):
         else:
             y = y.astype(int)
         model = clone(self.estimator).set_params(**run.setting or {})
-        seeds = [name for name in model.get_params() if name.endswith("random_state")]
-        model.set_params(**dict.fromkeys(seeds, run.seed))
+        for end, value in [("random_state", run.seed), ("function_shape", "ovr")]:
+            names = [name for name in model.get_params() if name.endswith(end)]
+            model.set_params(**dict.fromkeys(names, value))
         model = model if self.labels.classes is None or np.ptp(y) else DummyClassifier()
         options: dict = {}
-        if has_fit_parameter(model, "groups"):
-            options["groups"] = pd.Categorical(domains, ordered=self.ordered)
-        if weight is not None and has_fit_parameter(model, "sample_weight"):
-            options["sample_weight"] = weight
-        return model.fit(trainer.rows.x[index].cpu().numpy(), y, **options)
+        if keyword := _keyword(model, "groups"):
+            options[keyword] = pd.Categorical(domains, ordered=self.ordered)
+        if weight is not None and (keyword := _keyword(model, "sample_weight")):
+            options[keyword] = weight
+        elif weight is not None:
+            warnings.warn(
+                f"{type(model).__name__} takes no sample_weight, so it counts every row alike, "
+                "whatever the row's weight, class or period.",
+                stacklevel=2,
+            )
+        with config_context(enable_metadata_routing=False):
+            return model.fit(trainer.rows.x[index].cpu().numpy(), y, **options)
 
     def fit(self, trainer: Trainer, runs: Sequence[Run]) -> Any:
         models = [self._fit(trainer, run) for run in runs]

@@ -37,7 +37,7 @@ from .targets import TargetEncoder
 from ..tables.encoding import Encoder, Labels
 from ..tables.summaries import Summary
 
-# %% ../../nbs/library/470_saving.ipynb #aae94121
+# %% ../../nbs/library/470_saving.ipynb #1ef0afba
 _FORMAT = 2
 _CLASSES: dict[str, type] = {
     "ascent": Ascent,
@@ -99,7 +99,10 @@ def _taken_apart(value: Any) -> tuple[str, Any]:
     if hasattr(value, "layout"):
         sizes = value.sizes or getattr(value.source, "args", ())
         parts = {"layout": value.layout(), "sizes": sizes, "encoding": value.encoding}
-        return "module", parts | {"z_before": value.z_before}
+        return "module", parts | {
+            "z_before": value.z_before,
+            "constants": value.constants(),
+        }
     raise TypeError(f"A {type(value).__name__} can't be stored as plain arrays.")
 
 
@@ -107,7 +110,9 @@ class _WrongNetwork(Exception):
     pass
 
 
-def _module(given: Any, layout: list, sizes: tuple, **rest: Any) -> ModuleNetwork:
+def _module(
+    given: Any, layout: list, sizes: tuple, constants: dict | None = None, **rest: Any
+) -> ModuleNetwork:
     if given is None:
         raise _WrongNetwork("Give it again: load_model(path, network=...).")
     source = given if isinstance(given, torch.nn.Module) else partial(given, *sizes)
@@ -115,6 +120,8 @@ def _module(given: Any, layout: list, sizes: tuple, **rest: Any) -> ModuleNetwor
     for saved, found in zip_longest(layout, network.layout()):
         if saved != found:
             raise _WrongNetwork(f"That had {saved} where this one has {found}.")
+    for name, buffer in network.constants().items():
+        buffer.copy_((constants or {}).get(name, buffer).view_as(buffer))
     network.sizes = sizes
     return network
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['encode', 'Source']
 
-# %% ../../nbs/library/420_source.ipynb #fb7099e8
+# %% ../../nbs/library/420_source.ipynb #0dca7e11
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.data import Dataset
 
 from ..method.batches import Rows
 from ..method.domains import Domains, Split, check_domains
@@ -24,7 +25,7 @@ from ..tables.encoding import Encoder, Labels, as_frame, find_column
 from ..tables.periods import read_groups
 from ..tables.tasks import Task
 
-# %% ../../nbs/library/420_source.ipynb #eddd36ef
+# %% ../../nbs/library/420_source.ipynb #cff18265
 def _row_weights(weights: Any) -> Tensor | None:
     if weights is None:
         return None
@@ -59,18 +60,32 @@ def _by_name(loaders: Any) -> dict[str, Any]:
 
 
 def _labels_of(name: str, loader: Any) -> np.ndarray:
+    if isinstance(loader, Dataset):
+        raise ValueError(f"Loader {name!r} is a Dataset. Put it in a DataLoader.")
     if iter(loader) is loader:
         raise ValueError(f"Loader {name!r} can be read only once. Use a DataLoader.")
     parts = []
     for batch in loader:
-        if not isinstance(batch, list | tuple) or len(batch) != 2:
-            raise ValueError(f"Loader {name!r} must yield pairs (inputs, labels).")
-        parts.append(np.asarray(batch[1]).reshape(len(batch[0]), -1))
-    if not parts or parts[0].shape[1] > 1:
-        raise ValueError(f"Loader {name!r} must yield rows, each with one label.")
-    return np.concatenate(parts)[:, 0]
+        if not (
+            isinstance(batch, list | tuple)
+            and len(batch) == 2
+            and torch.is_tensor(batch[0])
+        ):
+            raise ValueError(
+                f"Loader {name!r} must yield pairs: a tensor of inputs, and labels."
+            )
+        if not batch[0].isfinite().all():
+            raise ValueError(f"Loader {name!r} yields inputs that are NaN or infinite.")
+        parts.append(np.asarray(batch[1]).ravel())
+        if len(parts[-1]) != len(batch[0]):
+            raise ValueError(f"Loader {name!r} must yield one label for each row.")
+    if not parts:
+        raise ValueError(
+            f"Loader {name!r} must yield rows. With drop_last, is it shorter than a batch?"
+        )
+    return np.concatenate(parts)
 
-# %% ../../nbs/library/420_source.ipynb #9c4b469b
+# %% ../../nbs/library/420_source.ipynb #43b17231
 @dataclass
 class Source:
     """Encoded source rows. Images and data loaders have no `encoder`."""
@@ -137,6 +152,12 @@ class Source:
             ys = [_labels_of(*named) for named in every]
             x, y = next(iter(every[0][1]))
         labels = Labels.fit(Labels.column(np.concatenate(ys)), classifies)
+        if classifies and len(
+            unseen := np.setdiff1d(np.concatenate(ys), np.concatenate(ys[: len(train)]))
+        ):
+            raise ValueError(
+                f"valid holds the class {unseen.tolist()[0]!r}, and loaders doesn't."
+            )
 
         def targets(y: Any) -> Tensor:
             return labels.transform(np.asarray(y).ravel())

@@ -1,53 +1,30 @@
-"""The four extension points, and the mistakes that a new method can make."""
+"""A user's method, and the mistakes that it can make."""
 
-import pickle
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
 import torch
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import Ridge
-from sklearn.neighbors import KNeighborsClassifier
+from extending import PLAIN, ROWS, SPLIT, fitted
 from sklearn.pipeline import make_pipeline
-from sklearn.svm import LinearSVC
 from torch import nn
-from torch.utils.data import DataLoader, TensorDataset
 
 from gradframe_nb import (
     DGClassifier,
-    DGRegressor,
     GRADFrameClassifier,
     Method,
-    Recipe,
     compare,
-    load_model,
-    make_task,
 )
 from gradframe_nb.baselines.alignment import CORAL, DANN
 from gradframe_nb.baselines.methods import METHODS
 from gradframe_nb.method.batches import Rows, Run, StackedRandom
+from gradframe_nb.method.checks import check_method
 from gradframe_nb.method.domains import Split
 from gradframe_nb.method.modules import ModuleNetwork
-from gradframe_nb.method.networks import MLP
+from gradframe_nb.method.networks import MLP, as_module
 from gradframe_nb.method.optimiser import Schedule
-from gradframe_nb.method.toy import toy_domains
 from gradframe_nb.method.training import ERM, BalancedERM, Trainer
 from gradframe_nb.models.estimators import estimator_for
-
-ROWS, SPLIT = toy_domains([1, 0, -1], n=100)
-PLAIN = replace(
-    Recipe.named("paper"), hidden=(8,), epochs=1, batch_size=24, learning_rate=0.03
-)
-
-
-@pytest.fixture
-def task(customers):
-    return make_task(customers, "churn", "joined", domains=3)
-
-
-def fitted(model, task):
-    return model.fit(task.source.X, task.source.y, task.source.groups)
 
 
 def first_step(method):
@@ -157,6 +134,30 @@ def test_an_update_that_never_calls_adam(task):
             "another's weights",
         ),
         (
+            {
+                "objective": lambda _, step: (
+                    step.risks().mean(1) / step.risks().detach().mean() ** 4
+                )
+            },
+            "another's weights",
+        ),
+        (
+            {
+                "objective": lambda _, step: (
+                    step.risks().mean(1) + step.strength[0] * step.risks().var(1)
+                ),
+                "grid": (0, 5),
+            },
+            "or strength",
+        ),
+        (
+            {
+                "objective": lambda _, step: step.risks().mean(1) + step.risks().var(),
+                "fit": lambda self, trainer, runs: trainer.loop(self, runs),
+            },
+            "another's weights",
+        ),
+        (
             {"objective": lambda _, step: step.risks().mean(1).detach()},
             "doesn't depend",
         ),
@@ -175,6 +176,78 @@ def test_a_mistake_in_a_method_is_named(task, body, message):
         compare(task, [mine], recipe=PLAIN)
     with pytest.raises(ValueError, match=message):
         fitted(DGClassifier(mine, recipe=PLAIN), task)
+
+
+def counts_steps(self, step):
+    self.seen.append(1)
+    return step.risks().mean(1) * len(self.seen)
+
+
+@pytest.mark.parametrize(
+    ("objective", "message"),
+    [
+        (
+            lambda self, step: (
+                step.risks().mean(1) + self.strength * step.risks().var(1)
+            ),
+            "not self.strength",
+        ),
+        (
+            lambda _, step: (
+                step.risks().mean(1) + step.strength * step.risks().var(1).detach()
+            ),
+            "detach the penalty",
+        ),
+        (counts_steps, "Keep state in step.memory"),
+        (
+            lambda _, step: step.risks().mean(1) * np.random.default_rng().random(),
+            "from step.random",
+        ),
+    ],
+)
+def test_a_likely_mistake_is_warned_of(task, objective, message):
+    mine = type(
+        "Mine", (Method,), {"objective": objective, "seen": [], "grid": (0, 5)}
+    )()
+    with pytest.warns(UserWarning) as caught:
+        compare(task, [mine], 1, recipe=PLAIN)
+    assert any(message in str(warning.message) for warning in caught)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "network",
+    [MLP(6, dropout=0.1), ModuleNetwork(lambda: as_module(MLP(6), MLP(6).initial(0)))],
+)
+@pytest.mark.parametrize("name", METHODS)
+def test_no_sound_method_is_accused(name, network):
+    method = METHODS[name]
+    copied = type("Mine", (type(method),), {"__module__": "__main__"})(**vars(method))
+    check_method(copied, Trainer(ROWS, network), Run(SPLIT), method.grid)
+
+
+class Agreeing(Method):
+    """Takes a gradient for each domain from one forward pass, and remembers risks."""
+
+    def __init__(self, rate=0.5):
+        super().__init__()
+        self.rate, self.rest = rate, 1 - rate
+
+    def gradient(self, step):
+        risks = step.risks()
+        mean = self.rate * step.memory.get("mean", risks) + self.rest * risks
+        step.memory["mean"] = mean
+        return sum(step.gradient(risk) for risk in mean.T)
+
+
+def test_a_plain_class_with_memory_and_several_gradients_is_tuned(task):
+    model = DGClassifier(
+        Agreeing(), strength={"rate": [1.0, 0.5]}, recipe=PLAIN, random_state=0
+    )
+    assert fitted(model, task).strength_ == {"rate": 0.5}
+    assert model.score(task.target.X, task.target.y) > 0.75
+    with pytest.warns(UserWarning, match="tuning may do nothing"):
+        fitted(model.set_params(strength=[0, 1]), task)
 
 
 @dataclass(frozen=True)
@@ -238,158 +311,3 @@ def test_an_estimator_repeats_what_compare_scored(task, quick, name):
     assert np.allclose(
         fitted(model, task).predict_proba(task.target.X), result.predictions[name][0]
     )
-
-
-@pytest.mark.parametrize(
-    "member", [RandomForestClassifier(20), KNeighborsClassifier(), LinearSVC()]
-)
-def test_any_estimator_is_a_member(task, member, tmp_path):
-    useless = replace(PLAIN, learning_rate=1e-9)
-    alone, joined = (
-        fitted(GRADFrameClassifier((1, 1), recipe=recipe, random_state=0), task)
-        for recipe in (useless, replace(useless, estimators=[(member, 0.9)]))
-    )
-    X, y = task.target.X, task.target.y
-    assert joined.score(X, y) > max(alone.score(X, y), 0.7)
-    assert np.array_equal(
-        pickle.loads(pickle.dumps(joined)).predict(X), joined.predict(X)
-    )
-    with pytest.raises(ValueError, match="joblib.dump"):
-        joined.save(tmp_path / "m")
-
-
-def test_a_member_gets_the_fictitious_rows_and_must_suit_the_label(task):
-    recipe = replace(PLAIN, estimators=[KNeighborsClassifier()])
-    model = fitted(GRADFrameClassifier((1, 1), recipe=recipe), task)
-    seen = model._ensemble.stacks[-1].models[0].n_samples_fit_
-    assert seen == len(task.source.X) + len(model.fictitious_)
-    with pytest.raises(ValueError, match="needs a classifier"):
-        fitted(DGClassifier(recipe=replace(PLAIN, estimators=[Ridge()])), task)
-
-
-class Tokens(nn.Module):
-    def __init__(self, n_inputs, n_outputs, recurrent=False):
-        super().__init__()
-        self.fixed = nn.Parameter(torch.randn(8), requires_grad=False)
-        self.tokens = nn.Sequential(nn.Linear(n_inputs, 8), nn.BatchNorm1d(8))
-        self.block = (
-            nn.LSTM(4, 4, batch_first=True)
-            if recurrent
-            else nn.TransformerEncoderLayer(4, 2, 8, dropout=0, batch_first=True)
-        )
-        self.head = nn.Linear(8, n_outputs)
-
-    def forward(self, x):
-        h = self.block((self.tokens(x) + self.fixed).view(-1, 2, 4))
-        return self.head((h[0] if isinstance(h, tuple) else h).flatten(1))
-
-
-@pytest.mark.parametrize("recurrent", [False, True])
-@pytest.mark.parametrize("name", ["iga", "mldg", "gradframe"])
-def test_attention_and_lstms_train_with_second_derivatives_and_the_ascent(
-    task, name, recurrent
-):
-    model = DGClassifier(
-        replace(METHODS[name], strength=0.1),
-        network=lambda *sizes: Tokens(*sizes, recurrent),
-        recipe=PLAIN,
-        random_state=0,
-    )
-    assert fitted(model, task).score(task.target.X, task.target.y) > 0.7
-
-
-def test_cudnn_is_off_only_where_an_lstm_may_be_differentiated():
-    network, seen = ModuleNetwork(Tokens(6, 1, recurrent=True)), []
-    weights = network.initial(0)[None]
-    network.module.block.register_forward_hook(
-        lambda *_: seen.append(torch.backends.cudnn.enabled)
-    )
-    for mode in (torch.enable_grad, torch.no_grad):
-        with mode():
-            network(weights, ROWS.x[None])
-    assert seen == [False, True] and torch.backends.cudnn.enabled
-
-
-def test_a_module_keeps_the_encoding_and_the_linear_member_and_is_saved(
-    task, quick, tmp_path
-):
-    model = fitted(DGClassifier(network=Tokens, recipe=quick), task)
-    networks, line = model._ensemble.stacks[:2]
-    assert networks.network.encoding is not None and line.network.hidden == ()
-    model.save(tmp_path / "m")
-    loaded = load_model(tmp_path / "m", network=Tokens)
-    assert np.array_equal(
-        loaded.predict_proba(task.target.X), model.predict_proba(task.target.X)
-    )
-    for network, message in [(None, "Give it again"), (nn.Linear, "That had .*tokens")]:
-        with pytest.raises(ValueError, match=message):
-            load_model(tmp_path / "m", network)
-
-
-def test_a_module_built_for_the_plain_features_gets_them_and_a_warning(quick):
-    model = DGClassifier(network=nn.Sequential(nn.Linear(6, 1)), recipe=quick)
-    with pytest.warns(UserWarning, match="piecewise-linear"):
-        model.fit(ROWS.x.numpy(), ROWS.x[:, 0].numpy() > 0)
-
-
-IMAGES = torch.randn(240, 1, 2, 2, generator=torch.Generator().manual_seed(0))
-
-
-def loaders(y, sizes=(100, 60, 40)):
-    parts = zip(IMAGES[: sum(sizes)].split(sizes), y[: sum(sizes)].split(sizes))
-    return [DataLoader(TensorDataset(*part), 17, shuffle=True) for part in parts]
-
-
-def flat(_, n_outputs):
-    return nn.Sequential(
-        nn.Flatten(), nn.Linear(4, 8), nn.ReLU(), nn.Linear(8, n_outputs)
-    )
-
-
-@pytest.mark.parametrize("name", METHODS)
-def test_every_method_streams_or_refuses_by_name(name):
-    method, y = METHODS[name], 3 + 4 * (IMAGES[:, 0, 0, 0] > 0)
-    gentle = min(method.grid) if method.strength > 0.3 else method.setting
-    model = DGClassifier(
-        method, strength=[gentle], network=flat, recipe=PLAIN, random_state=0
-    )
-    if name in ("gradframe", "ada"):
-        with pytest.raises(
-            ValueError,
-            match=f"{type(method).__name__ * method.needs_table} .*data loaders",
-        ):
-            model.fit_loaders(loaders(y))
-    else:
-        model.fit_loaders(loaders(y), loaders(y, (10, 10)))
-        assert model.score(IMAGES[200:], y[200:]) > 0.75
-
-
-def test_loaders_are_tuned_seeded_and_saved(tmp_path):
-    y, state = 50 + 10 * IMAGES[:, 0, 1, 1], torch.get_rng_state()
-    one, other = (
-        DGRegressor(
-            "vrex", strength=[1e6, 0.1], network=flat, recipe=PLAIN, random_state=0
-        ).fit_loaders(dict(zip("abc", loaders(y))))
-        for _ in range(2)
-    )
-    assert torch.equal(state, torch.get_rng_state())
-    assert list(one.search_) == ["a", "b", "c", "mean"] and one.strength_ == 0.1
-    one.save(tmp_path / "m")
-    predicted = load_model(tmp_path / "m", flat).predict(
-        DataLoader(TensorDataset(IMAGES, y), 50)
-    )
-    assert np.allclose(predicted, other.predict(IMAGES)) and one.score(IMAGES, y) > 0.9
-
-
-@pytest.mark.parametrize(
-    ("given", "message"),
-    [
-        (DataLoader(IMAGES), "list or a dict"),
-        ([DataLoader(IMAGES)], "pairs"),
-        ([iter([(IMAGES, IMAGES)])], "only once"),
-        ([[]], "must yield rows"),
-    ],
-)
-def test_bad_loaders_are_named(given, message):
-    with pytest.raises(ValueError, match=message):
-        DGClassifier(network=flat).fit_loaders(given)
