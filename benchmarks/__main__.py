@@ -54,6 +54,9 @@ def main() -> None:
         others = [pd.read_csv(path).query("part != @part")] if path.exists() else []
         table = table.assign(part=part, hardware=hardware(options.device))
         table = pd.concat([*others, table]).dropna(axis=1, how="all")
+        table = table.sort_values(
+            "part", key=lambda parts: parts.map(list(PARTS).index), kind="stable"
+        )
         table.to_csv(path, index=False, float_format="%.4g")
 
 

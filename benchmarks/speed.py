@@ -85,7 +85,7 @@ def ascent(device: torch.device) -> Iterator[dict]:
         key=lambda size: timed(lambda: plain(size), 2)[0],
     )
     (ours, fast), (theirs, slow) = duel(
-        lambda: fast_ascend(pair, x, y, gamma), lambda: plain(size), 7
+        lambda: fast_ascend(pair, x, y, gamma), lambda: plain(size), 15
     )
     heights = [
         float(priced(pair.terms(moved, pair.z(x), y), gamma).mean())
@@ -199,8 +199,12 @@ def methods(device: torch.device) -> Iterator[dict]:
     ]
     for name, method in list(METHODS.items())[1:]:
         train = partial(trainer.train, method)
+        # Those that move rows are the most disturbed by other work on the machine.
+        rounds = 9 if method.needs_table else 2
         (ours, stack), (theirs, singles) = duel(
-            partial(train, runs), lambda train=train: [train([run]) for run in runs], 2
+            partial(train, runs),
+            lambda train=train: [train([run]) for run in runs],
+            rounds,
         )
         check = {
             "result": _mean_auroc(stack.outputs(x), positive),

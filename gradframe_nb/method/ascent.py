@@ -14,7 +14,7 @@ from torch import Tensor
 
 from .costs import Gamma, Pair, priced
 
-# %% ../../nbs/library/165_ascent.ipynb #eed21739
+# %% ../../nbs/library/165_ascent.ipynb #74aba4ab
 class AscentObjective(Protocol):
     """Equation 7's objective as a function of each row's move."""
 
@@ -29,12 +29,8 @@ class _AutogradObjective:
     def __init__(
         self, pair: Pair, x: Tensor, y: Tensor, gamma: Gamma, movable: Tensor | None
     ) -> None:
-        self.pair = pair
-        self.x = x
-        self.y = y
-        self.gamma = gamma
-        self.movable = movable
-        self.z = pair.z(x)
+        self.pair, self.gamma, self.movable = pair, gamma, movable
+        self.x, self.y, self.z = x, y, pair.z(x)
 
     @torch.enable_grad()
     def __call__(self, move: Tensor) -> tuple[Tensor, Tensor]:
@@ -48,7 +44,7 @@ class _AutogradObjective:
     def length(self, move: Tensor) -> Tensor:
         return move.norm(dim=1, keepdim=True)
 
-# %% ../../nbs/library/165_ascent.ipynb #868e1e88
+# %% ../../nbs/library/165_ascent.ipynb #d61553bb
 @dataclass(frozen=True)
 class Ascent:
     """How rows are moved uphill to make fictitious rows.
@@ -110,11 +106,9 @@ def climb(objective: AscentObjective, move: Tensor, ascent: Ascent) -> Tensor:
         move.lerp_(trial, taken)
         slope.lerp_(new_slope, taken)
         size *= 0.25 + 1.25 * taken
-    if not ascent.safe and (
-        lost := int((~((value > start - 100) & (value < _TOO_HIGH))).sum())
-    ):
+    if not (ascent.safe or ((value > start - 100) & (value < _TOO_HIGH)).all()):
         raise FloatingPointError(
-            f"The fixed step diverged on {lost:,} rows. Use the safe ascent, or a smaller step_size."
+            "The fixed step diverged on some rows. Use the safe ascent, or a smaller step_size."
         )
     return move
 

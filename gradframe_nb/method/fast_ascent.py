@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['AscentBatch', 'ascend_together', 'fast_ascend']
 
-# %% ../../nbs/library/170_fast_ascent.ipynb #78a6d2e3
+# %% ../../nbs/library/170_fast_ascent.ipynb #e59a97d7
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from math import ceil
 
 import torch
 from torch import Tensor
@@ -16,7 +17,7 @@ from .ascent import Ascent, ascend, climb
 from .costs import Gamma, Pair
 from .networks import MLP, as_network, through_relu
 
-# %% ../../nbs/library/170_fast_ascent.ipynb #6db4900d
+# %% ../../nbs/library/170_fast_ascent.ipynb #be94a7cb
 @dataclass(frozen=True)
 class AscentBatch:
     """Rows that climb under one pair of models, at one price."""
@@ -28,14 +29,17 @@ class AscentBatch:
 
     def split(self, most: int) -> list["AscentBatch"]:
         """Batches of equal size, with at most this many rows, which are views of ours."""
-        count = max(-(-len(self.x) // most), 1)
+        count = max(ceil(len(self.x) / most), 1)
         parts = zip(self.x.tensor_split(count), self.y.tensor_split(count))
         return [replace(self, x=x, y=y) for x, y in parts if len(x)]
 
-# %% ../../nbs/library/170_fast_ascent.ipynb #d95c5840
+# %% ../../nbs/library/170_fast_ascent.ipynb #18d663d9
+_VECTOR = 16
+
+
 def _side_by_side(tables: list[Tensor], device: torch.device) -> Tensor:
-    """One stack, in which a shorter table repeats its rows."""
-    size = max(map(len, tables))
+    """One stack. Tables repeat their rows, to one length that fills whole vectors."""
+    size = ceil(max(map(len, tables)) / _VECTOR) * _VECTOR
     return torch.stack(
         [t if len(t) == size else t[torch.arange(size) % len(t)] for t in tables]
     ).to(device)
@@ -43,41 +47,34 @@ def _side_by_side(tables: list[Tensor], device: torch.device) -> Tensor:
 
 def _add_relu(h: Tensor, bias: Tensor) -> Tensor:
     """In place. The CPU has one kernel for both, which saves a pass over memory."""
-    return torch.ops.aten._add_relu_(h, bias) if h.is_cpu else h.add_(bias).relu_()
+    fused = torch.ops.aten._add_relu_.Tensor
+    return fused(h, bias) if h.is_cpu else h.add_(bias).relu_()
 
 
 class _RowSpaceObjective:
     def __init__(
         self, network: MLP, batches: list[AscentBatch], movable: Tensor | None
     ) -> None:
-        weights = torch.stack(
-            [one for batch in batches for one in (batch.pair.own, batch.pair.partner)]
-        )
-        layers, count = network.layers(weights), len(batches)
-        (first, bias), *self.layers = [
-            (matrix.mT.contiguous(), bias.mT) for matrix, bias in layers
-        ]
+        pairs, count = [batch.pair for batch in batches], len(batches)
+        weights = torch.stack([w for pair in pairs for w in (pair.own, pair.partner)])
+        layers = network.layers(weights)
+        (first, bias), *self.layers = [(m.mT.contiguous(), b.mT) for m, b in layers]
         self.backward = [matrix.contiguous() for matrix, _ in layers[1:]]
         first = first.view(count, -1, network.n_inputs)  # W: both first layers
         self.free = first if movable is None else first * movable
         self.in_row_space = network.n_inputs > first.shape[1]
         self.push = self.free @ self.free.mT if self.in_row_space else self.free
-        self.loss, self.z_index = batches[0].pair.loss, network.z_depth - 1
-        prices = torch.tensor(
-            [(p.gamma[0], 1, -p.gamma[1]) for p in batches], dtype=weights.dtype
-        )
-        self.gamma1, self.signs = prices.to(weights.device)[..., None].split(
-            [1, 2], dim=1
-        )
+        self.loss, self.z_index = pairs[0].loss, network.z_depth - 1
+        self.gamma1 = weights.new_tensor([[[b.gamma[0]]] for b in batches])
+        self.signs = weights.new_tensor([[[1, -b.gamma[1]]] for b in batches])
         x = _side_by_side([batch.x for batch in batches], weights.device)
-        self.y = _side_by_side(
-            [batch.y for batch in batches for _ in range(2)], weights.device
-        )
+        self.y = _side_by_side([b.y for b in batches for _ in range(2)], weights.device)
         self.start = torch.baddbmm(bias.reshape(count, -1, 1), first, x.mT)
         # Both buffers are reused, so that they stay in the cache.
-        self.first_outputs, self.first_slope = self.start.new_zeros(
-            2, *self.start.shape
-        )
+        self.first_outputs = torch.zeros_like(self.start)
+        self.first_slope = torch.empty_like(self.start)
+        wide = (self.start, self.first_outputs, self.first_slope)
+        self.by_model = [one.view(2 * count, -1, x.shape[1]) for one in wide]
         self.z: Tensor | None = None
 
     def no_move(self) -> Tensor:
@@ -88,34 +85,25 @@ class _RowSpaceObjective:
     def __call__(self, move: Tensor) -> tuple[Tensor, Tensor]:
         if self.z is not None:  # the first call is for no move
             torch.bmm(self.push, move, out=self.first_outputs)
-        outputs, hidden = self.first_outputs.view(len(self.y), -1, move.shape[2]), []
-        bias = self.start.view_as(outputs)
+        (bias, outputs, first_slope), hidden = self.by_model, []
         for matrix, next_bias in self.layers:
             hidden.append(_add_relu(outputs, bias))
             outputs, bias = torch.bmm(matrix, outputs), next_bias
-        outputs.add_(bias)
-        z = hidden[self.z_index][::2]
+        outputs, z = outputs.add_(bias).mT, hidden[self.z_index][::2]
         self.z = z.clone() if self.z is None else self.z
         gap = z - self.z
-        pull = self.gamma1 * gap
-        losses = self.loss(outputs.mT, self.y).view(len(move), 2, -1)
-        value = (
-            (self.signs * losses)
-            .sum(1, keepdim=True)
-            .sub_((pull * gap).sum(1, keepdim=True), alpha=0.5)
-        )
-        slope = self.loss.slope(outputs.mT, self.y).mT * self.signs.reshape(-1, 1, 1)
+        value = torch.bmm(self.signs, self.loss(outputs, self.y).view(len(move), 2, -1))
+        value.addcmul_((gap * gap).sum(1, keepdim=True), self.gamma1, value=-0.5)
+        slope = self.loss.slope(outputs, self.y).mul_(self.signs.view(-1, 1, 1)).mT
         for index, matrix in reversed(list(enumerate(self.backward))):
-            out = None if index else self.first_slope.view_as(hidden[0])
-            slope = (torch.mul if matrix.shape[2] == 1 else torch.bmm)(
-                matrix, slope, out=out
-            )
+            product = torch.mul if matrix.shape[2] == 1 else torch.bmm
+            slope = product(matrix, slope, out=None if index else first_slope)
             if index == self.z_index:
-                slope[::2].sub_(pull)
+                slope[::2].addcmul_(gap, self.gamma1, value=-1)
             slope = through_relu(slope, hidden[index])
-        return value, self.first_slope if self.in_row_space else torch.bmm(
-            self.free.mT, self.first_slope
-        )
+        if self.in_row_space:
+            return value, self.first_slope
+        return value, torch.bmm(self.free.mT, self.first_slope)
 
     def length(self, move: Tensor) -> Tensor:
         return (
@@ -131,7 +119,7 @@ class _RowSpaceObjective:
         ):  # one batch at a time, which stays in the cache
             yield move.T @ free if self.in_row_space else move.T
 
-# %% ../../nbs/library/170_fast_ascent.ipynb #b82d0d16
+# %% ../../nbs/library/170_fast_ascent.ipynb #3400b73c
 @torch.no_grad()
 def ascend_together(
     batches: Sequence[AscentBatch],
