@@ -43,7 +43,7 @@ from .periods import read_dates, read_times
 # %% ../../nbs/library/320_encoding.ipynb #a6784905
 _all_ = ["as_frame", "find_column"]
 
-# %% ../../nbs/library/320_encoding.ipynb #287eab39
+# %% ../../nbs/library/320_encoding.ipynb #64e26242
 _MAX_CATEGORIES, _MAX_FEATURES, _SAMPLE_ROWS, _CLIP = 64, 20_000, 50_000, 20
 _TRUTHS = dict.fromkeys(["true", "yes", "y", "t"], "1") | dict.fromkeys(
     ["false", "no", "n", "f"], "0"
@@ -72,7 +72,8 @@ def _meaning(text: str, yes_or_no: bool) -> Any:
 def category_places(column: pd.Series, known: list[str]) -> np.ndarray:
     """Each row's place among the `known` texts, or -1. Missing matches "" if known."""
     codes, texts = _keys(column)
-    places = pd.Index(known, dtype=object).get_indexer(texts)
+    by_text = {text: place for place, text in enumerate(known)}
+    places = np.array([by_text.get(text, -1) for text in texts])
     if column.dtype.kind not in "fiu" and (places[codes] >= 0).all():
         return places[codes]
     yes_or_no = set(known) <= {*_TRUTHS, *NO_VALUE, "0", "1"}
@@ -221,7 +222,7 @@ def _typical_sizes(block: np.ndarray) -> np.ndarray:
             medians[:, k] = np.median(sizes), np.median(np.unique(sizes))
     return medians
 
-# %% ../../nbs/library/320_encoding.ipynb #5e4e46af
+# %% ../../nbs/library/320_encoding.ipynb #ba114686
 class MismatchWarning(UserWarning):
     """The rows to score differ from the training rows in a way that spoils the scores."""
 
@@ -322,13 +323,8 @@ class Encoder:
         """Where the columns at the positions `wanted` are in a later table."""
         if not self._by_name(frame):
             return list(wanted)
-        found = frame.columns.get_indexer([self.columns[k] for k in wanted])
-        return [
-            at
-            if at >= 0
-            else frame.columns.get_loc(find_column(self.columns[k], frame.columns))
-            for k, at in zip(wanted, found)
-        ]
+        places = {name: place for place, name in enumerate(frame.columns.tolist())}
+        return [places[find_column(self.columns[k], places)] for k in wanted]
 
     def _standardised(self, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Standard scores, not yet clipped, and which values raise their flag."""
@@ -371,10 +367,10 @@ class Encoder:
         for position, (k, values) in zip(
             self.positions(frame, self.categories), self.categories.items()
         ):
-            hot = category_places(frame.iloc[:, position], values)
+            hot = category_places(column := frame.iloc[:, position], values)
             out[np.flatnonzero(hot >= 0), at + hot[hot >= 0]] = 1
             at += len(values)
-            problems += self._category_problems(k, frame.iloc[:, position], hot)
+            problems += self._category_problems(k, column, hot)
         if len(problems) > 8:
             problems[7:] = [
                 f"{len(problems) - 7:,} more columns don't match training's."
