@@ -1,5 +1,6 @@
 """A user's method, and the mistakes that it can make."""
 
+import pickle
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -246,7 +247,7 @@ def test_a_plain_class_with_memory_and_several_gradients_is_tuned(task):
     )
     assert fitted(model, task).strength_ == {"rate": 0.5}
     assert model.score(task.target.X, task.target.y) > 0.75
-    with pytest.warns(UserWarning, match="tuning may do nothing"):
+    with pytest.warns(UserWarning, match="tuning did nothing"):
         fitted(model.set_params(strength=[0, 1]), task)
 
 
@@ -277,6 +278,27 @@ def test_grids_are_searched_or_the_notes_say_why_not(task):
     assert "as given ran with 0.5" in repr(
         result
     ) and "own grid sets no strength" in repr(result)
+
+
+def test_a_strength_of_zero_is_kept_only_if_it_was_given(task):
+    def chosen(method):
+        model = DGClassifier(pickle.loads(pickle.dumps(method)), recipe=PLAIN)
+        return fitted(model, task).strength_
+
+    assert (chosen(Signed()), chosen(Signed(0.0)), chosen(Signed(0))) == (1, 0, 0)
+
+
+class Flooding(Method):
+    """Its strength acts only once the loss has fallen that low."""
+
+    def objective(self, step):
+        return (step.pooled(step.risks()) - step.strength).abs()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_strength_that_acts_late_is_not_accused(task):
+    model = DGClassifier(Flooding(), strength=[0, 0.45], recipe=PLAIN, random_state=0)
+    assert fitted(model, task).search_["mean"].nunique() == 2
 
 
 def test_unequal_domains_are_noted(task):

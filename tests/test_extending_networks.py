@@ -139,7 +139,7 @@ def unseeded(*sizes):
         (lambda _, outputs: nn.LazyLinear(outputs), "lazy layers"),
         (
             lambda *sizes: nn.Sequential(nn.Embedding(9, 1), nn.Linear(*sizes)),
-            "float32 rows",
+            "in float32",
         ),
         (
             lambda *sizes: nn.Sequential(nn.Linear(*sizes), nn.Sigmoid()),

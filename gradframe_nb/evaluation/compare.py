@@ -91,8 +91,8 @@ def compare(
         The source and target domains.
     methods : list or dict, default=("gradframe", "erm", "boosting")
         Names, `Method` objects or scikit-learn estimators; a dict gives the names to
-        show. A name is tuned over its own grid, and so is a `Method` whose class sets
-        a grid and no strength. Any other object is used as it is, unless it comes in
+        show. A name is tuned over its own grid, and so is a `Method` that has a grid
+        and no strength. Any other object is used as it is, unless it comes in
         a pair `(object, grid)`. A grid is a list of strengths or a dict of lists.
     seeds : int or list of int, default=3
         How many seeds, or which.

@@ -81,12 +81,6 @@ def _try_out(method: Method, trainer: Trainer, run: Run, strengths: list) -> Non
             f"{name}: one model's training depends on another's weights or strength. A mean, sum or index "
             "runs over the first axis, which numbers independent models. Leave that axis alone."
         )
-    elif low < high and torch.equal(before[0], after[0]):
-        warnings.warn(
-            f"{name} takes the same first steps at strengths {low:g} and {high:g}, so tuning may do nothing. "
-            "Read step.strength, not self.strength, and don't detach the penalty.",
-            stacklevel=2,
-        )
 
 
 def check_method(

@@ -40,6 +40,10 @@ class FitContext:
     wide: bool = False  # whether there are many features, and few rows for each
 
 
+class _Unset(float):
+    """A default that can be told from the same number given on purpose."""
+
+
 @dataclass(frozen=True)
 class Method:
     """The base of every training method. Subclass it, and override `objective`.
@@ -85,7 +89,7 @@ class Method:
     [0.0, 0.3, 1.0]
     """
 
-    strength: float = 0.0
+    strength: float = _Unset(0.0)
     warmup: float = 0.0
     by_domain: ClassVar[bool] = True
     grid: ClassVar[Any] = ()

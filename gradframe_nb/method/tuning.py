@@ -6,6 +6,7 @@
 __all__ = ['Fold', 'make_folds', 'score_with_slices', 'Search', 'search']
 
 # %% ../../nbs/library/195_tuning.ipynb #e901c588
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -200,4 +201,13 @@ def search(
     scores = run_jobs(
         _score_folds, replace(trainer), jobs, n_jobs if len(jobs) > 1 else 1
     )
-    return Search(candidates, folds, np.concatenate(scores, axis=1))
+    found = np.concatenate(scores, axis=1)
+    tied = len(found) > 1 and np.allclose(found, found[0], 0, 1e-6, equal_nan=True)
+    is_users = not type(method).__module__.startswith("gradframe_nb.")
+    if tied and is_users and -np.inf < found[0, :, 0].mean() < 1:
+        warnings.warn(
+            f"Every candidate of {type(method).__name__} got the same scores, so tuning did nothing. "
+            "If they should differ, read step.strength, not self.strength, and don't detach the penalty.",
+            stacklevel=2,
+        )
+    return Search(candidates, folds, found)

@@ -100,10 +100,11 @@ def choices(learner: Learner, given: Any, grid: Any = None) -> tuple[Method, lis
     """The method that `given` stands for, checked, and the settings to choose from.
 
     A name is tuned over its grid. An object keeps its strength, unless it has a grid
-    and its class has no strength of its own.
+    and neither its class nor its caller gave it a strength.
     """
     method, its_grid = resolve(given, learner.source)
-    unset, candidates = method.setting == type(method).strength == 0, []
+    # The base class's default has a type of its own, so a given 0.0 is kept.
+    unset, candidates = type(method.setting) is type(Method.strength), []
     if grid is not None or isinstance(given, str) or unset:
         candidates = list(
             learner.candidates(method, its_grid if grid is None else grid)
@@ -616,7 +617,7 @@ _METHOD_SETTINGS = """
     strength : "auto", float, list or dict, default="auto"
         The method's main setting, a list to search, or a dict of lists for several of
         its fields. "auto" searches the grid of a method given by name. An object
-        keeps its strength, unless its class sets a grid and no strength."""
+        keeps its strength. One that was given none searches the grid of its class."""
 _METHOD_LEARNED = f"""{_LEARNED}
     strength_ : float or dict
         The setting that was chosen."""

@@ -50,7 +50,7 @@ def _module_network(
     source = (
         module if isinstance(module, nn.Module) else partial(module, inputs, outputs)
     )
-    shape = f"map float32 rows of shape {tuple(x.shape[1:])} to {outputs} outputs"
+    shape = f"map rows of shape {tuple(x.shape[1:])}, in float32, to {outputs} outputs"
     try:
         network = ModuleNetwork(source, encoding=encoding, example=x)
     except (RuntimeError, AssertionError) as error:
