@@ -95,6 +95,8 @@ def test_loaders_with_text_labels_and_what_they_refuse():
     ):
         with pytest.raises(ValueError, match="shuffles or drops"):
             model.predict(DataLoader(pairs, 50, **options))
+    with pytest.raises(ValueError, match="'north' .* Give both as lists"):
+        model.fit_loaders(dict(zip(["north", "south"], train)), train)
     with pytest.raises(ValueError, match="valid holds the class 'new'"):
         model.fit_loaders(train, [DataLoader([(IMAGES[0], "new")])])
     with pytest.raises(ValueError, match="LogisticRegression needs every row"):

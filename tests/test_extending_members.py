@@ -76,3 +76,13 @@ def test_a_members_margins_are_read_class_by_class():
     X, y = ROWS.x.numpy(), np.digitize(ROWS.x[:, 0], [-0.5, 0.5])
     recipe = replace(PLAIN, estimators=[(SVC(decision_function_shape="ovo"), 0.9)])
     assert DGClassifier(recipe=recipe, random_state=0).fit(X, y).score(X, y) > 0.9
+
+
+def test_the_reported_shares_are_those_that_predict(task):
+    members = [(LogisticRegression(C=c), 0.2) for c in (1, 2)] + [(LinearSVC(), 0.1)]
+    model = fitted(DGClassifier(recipe=replace(PLAIN, estimators=members)), task)
+    assert model._ensemble.shares == pytest.approx([0.5, 0.2, 0.2, 0.1])
+    assert model.shares_ == pytest.approx(
+        {"networks": 0.5, "LogisticRegression": 0.4, "LinearSVC": 0.1}
+    )
+    assert "networks 50%, LogisticRegression 40%, LinearSVC 10%" in model.summary()

@@ -97,6 +97,8 @@ UNKEYABLE = {
     "the environment": "import os\ndef read(): return os.environ['RATE']",
     "a reader by another name": "from numpy import load as get\ndef read(): return get('rate')",
     "what can't be pickled": "from threading import Lock\nLOCK = Lock()\ndef read(): return LOCK",
+    "a TorchScript function": "import torch\nNEG = torch.jit.CompilationUnit('def f(x): return -x\\n').f\ndef read(): return NEG",
+    "a refusal with no message": "class Shy:\n    def __reduce__(self): raise OSError\nSHY = Shy()\ndef read(): return SHY",
 }
 HOLDERS = {
     "a method": "class Mine:\n    def objective(self): return read()\nheld = Mine()",

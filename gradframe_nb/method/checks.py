@@ -13,7 +13,6 @@ from copy import deepcopy
 from dataclasses import replace
 from numbers import Real
 
-import torch
 from torch import Tensor
 
 from .batches import Run

@@ -131,9 +131,10 @@ def fingerprint(*things: Any) -> str:
     """A short text that changes when any of `things` does, or might have."""
     try:
         return _Hasher().hash((_library_code(), things))
-    except (ValueError, AttributeError, RecursionError, PicklingError) as error:
+    except Exception as error:  # an object's own pickling code may raise anything
+        reason = error.args[0] if error.args else type(error).__name__
         warnings.warn(
-            f"A run is not cached, since a change in it could go unnoticed: {error.args[0]}.",
+            f"A run is not cached, since a change in it could go unnoticed: {reason}.",
             stacklevel=2,
         )
         return f"{_UNKEYED}{uuid4().hex}"

@@ -70,7 +70,8 @@ _LEARNED = """
     domains_ : list of str
         The names of the source domains.
     shares_ : dict
-        The shares of the networks, the linear model and the trees in a fitted model.
+        The shares of the networks, the linear model, the trees and the recipe's own
+        estimators, which are named by their class.
     ordered_ : bool or None
         Whether `groups` was read in order of time, or None if there was none.
     n_features_in_ : int
@@ -297,7 +298,7 @@ class _Model(Tuned):
         if self.network is not None:
             made_up = torch.linspace(0, 1, 2 * x[0].numel()).view(2, *x.shape[1:])
             self._probe = made_up, self._ensemble.outputs(made_up)
-        self.shares_ = learner.design.shares if method.trains_network else {}
+        self.shares_ = learner._shares if method.trains_network else {}
         self._decided = learner.describe() if method.trains_network else ""
         if is_classifier(self):
             self.classes_ = self._labels.classes

@@ -359,16 +359,20 @@ class Learner:
             self.link.finish(ensemble)
         return ensembles, records[:: count * len(parts)] or [None] * len(seeds)
 
+    @property
+    def _shares(self) -> dict[str, float]:
+        """Each kind of member's share. The user's estimators go by their class."""
+        rest = 1 - sum(share for _, share in self._others)
+        shares = {kind: rest * share for kind, share in self.design.shares.items()}
+        for estimator, share in self.recipe._estimators():
+            name = type(estimator).__name__
+            shares[name] = shares.get(name, 0) + share
+        return shares
+
     def describe(self) -> str:
         """What held-out domains decided, in words."""
-        names = {
-            "networks": "networks",
-            "linear": "a linear model",
-            "trees": "boosted trees",
-        }
-        shares = [
-            f"{names[kind]} {share:.0%}" for kind, share in self.design.shares.items()
-        ]
+        names = {"linear": "a linear model", "trees": "boosted trees"}
+        shares = [f"{names.get(k, k)} {share:.0%}" for k, share in self._shares.items()]
         text = f" The ensemble's shares are: {', '.join(shares)}." * (len(shares) > 1)
         text += " The label is skewed, and was fitted on a log scale." * (
             self.link.loss == POISSON

@@ -21,6 +21,7 @@ from ..method.loaders import Loaders
 from .ranges import Ranges
 from .recipes import Recipe
 from .targets import TargetEncoder
+from ..tables.columns import listed
 from ..tables.encoding import Encoder, Labels, as_frame, find_column
 from ..tables.periods import read_groups
 from ..tables.tasks import Task
@@ -146,7 +147,10 @@ class Source:
         """Read each loader once, to count its rows and to learn the labels."""
         train, held = _by_name(loaders), {} if valid is None else _by_name(valid)
         if unknown := held.keys() - train.keys():
-            raise ValueError(f"valid names {min(unknown)!r}, and loaders doesn't.")
+            raise ValueError(
+                f"valid has the domain {min(unknown)!r}, and loaders has only {listed(train)}. "
+                "Give both as lists in one order, or as dicts with the same keys."
+            )
         every = [*train.items(), *held.items()]
         with torch.random.fork_rng(devices=[]):
             ys = [_labels_of(*named) for named in every]
