@@ -98,7 +98,10 @@ UNKEYABLE = {
     "a reader by another name": "from numpy import load as get\ndef read(): return get('rate')",
     "what can't be pickled": "from threading import Lock\nLOCK = Lock()\ndef read(): return LOCK",
     "a TorchScript function": "import torch\nNEG = torch.jit.CompilationUnit('def f(x): return -x\\n').f\ndef read(): return NEG",
-    "a refusal with no message": "class Shy:\n    def __reduce__(self): raise OSError\nSHY = Shy()\ndef read(): return SHY",
+    "a refusal with no message": "class Shy(list):\n    def __iter__(self): raise OSError\nSHY = Shy()\ndef read(): return SHY",
+    "state kept from pickle": "class Shy:\n    def __getstate__(self): return {}\nSHY = Shy()\ndef read(): return SHY",
+    "a name in a text": "def read(): return eval('RATE')",
+    "a module looked up": "import sys\ndef read(): return sys.modules['config'].rate",
 }
 HOLDERS = {
     "a method": "class Mine:\n    def objective(self): return read()\nheld = Mine()",
@@ -133,4 +136,19 @@ def test_a_function_is_keyed_by_its_code_at_any_depth(holder):
         fingerprint(held(f"def read(): return {value}\n{HOLDERS[holder]}"))
         for value in (1, 1, 2)
     )
+    assert one == again != other
+
+
+INDIRECT = {
+    "a metaclass": "class Meta(type):\n    rate = {}\nclass held(metaclass=Meta): pass",
+    "a setter": "class held:\n    rate = property(None, lambda self, value: {})",
+    "a borrowed name": "import functools, torch\nheld = functools.wraps(torch.relu)(lambda x: {})",
+    "a package's wrapper": "import torch\nheld = torch.vmap(torch.sum, in_dims={})",
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("way", INDIRECT)
+def test_code_that_is_reached_indirectly_is_in_the_key(way):
+    one, again, other = (fingerprint(held(INDIRECT[way].format(v))) for v in (1, 1, 2))
     assert one == again != other

@@ -12,11 +12,13 @@ import socket
 import sysconfig
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dis import Instruction, get_instructions, hasname
 from functools import cache, cached_property
 from inspect import isroutine
 from pathlib import Path
 from pickle import PicklingError
+from pkgutil import resolve_name
 from sys import modules
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -58,6 +60,14 @@ def _is_users(module: str) -> bool:
     )
 
 
+def _borrows_its_name(code: type | FunctionType) -> bool:
+    """Whether `code` is a wrapper, and its name leads to something else."""
+    with suppress(AttributeError, ImportError, ValueError):
+        if resolve_name(f"{code.__module__}:{code.__qualname__}") is code:
+            return False
+    return hasattr(code, "__wrapped__")
+
+
 def _instructions(code: CodeType) -> list[Instruction]:
     inner = [one for one in code.co_consts if isinstance(one, CodeType)]
     return [*get_instructions(code), *(i for one in inner for i in _instructions(one))]
@@ -87,8 +97,10 @@ class _Hasher(NumpyHasher):
             obj = obj.co_code, obj.co_consts, obj.co_names
         elif isinstance(obj, staticmethod | classmethod):
             obj = obj.__func__
-        elif isinstance(obj, property | cached_property):
-            obj = getattr(obj, "fget", None) or obj.func  # type: ignore[union-attr]
+        elif isinstance(obj, property):
+            obj = obj.fget, obj.fset, obj.fdel
+        elif isinstance(obj, cached_property):
+            obj = obj.func
         elif hasattr(obj, "cache_info") and hasattr(obj, "__wrapped__"):
             obj = obj.__wrapped__
         elif isinstance(obj, ModuleType):
@@ -97,7 +109,7 @@ class _Hasher(NumpyHasher):
             obj = obj.__name__, getattr(obj, "__version__", None)
         if isinstance(obj, type | FunctionType):
             module = str(obj.__module__)
-            if _is_users(module) or "<" in obj.__qualname__:
+            if _is_users(module) or "<" in obj.__qualname__ or _borrows_its_name(obj):
                 obj = self._contents(obj)
             else:
                 package = modules[module.partition(".")[0]]
@@ -110,7 +122,9 @@ class _Hasher(NumpyHasher):
         self.opened.add(code)
         attributes = {k: v for k, v in vars(code).items() if k not in _IGNORED}
         if isinstance(code, type):
-            return code.__qualname__, code.__bases__, attributes
+            return code.__qualname__, type(code), code.__bases__, attributes
+        if code.__name__ in ("__getstate__", "__reduce__", "__reduce_ex__"):
+            raise TypeError(f"{code.__qualname__} may leave out some of its state")
         used = {}
         for one in _instructions(code.__code__):
             if one.opname == "IMPORT_NAME" and _is_users(one.argval):
@@ -119,6 +133,8 @@ class _Hasher(NumpyHasher):
                 raise TypeError(f"it calls {one.argval}")
             if one.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
                 used[one.argval] = code.__globals__.get(one.argval)
+        if by_text := used.keys() & {"eval", "sys"}:  # they reach values by no name
+            raise TypeError(f"it uses {min(by_text)}")
         cells = [cell.cell_contents for cell in code.__closure__ or ()]
         for value in [*used.values(), *cells]:  # a reader imported under another name
             if isroutine(value) and _READS_OUTSIDE.fullmatch(value.__name__):
