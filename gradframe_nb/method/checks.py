@@ -18,7 +18,7 @@ from torch import Tensor
 from .batches import Run
 from .stack import Stack
 from .step import Step
-from .training import Method, Trainer
+from .training import Method, Trainer, _is_built_in
 
 # %% ../../nbs/library/155_checks.ipynb #f32947d8
 _ROUNDING = 1e-6
@@ -95,8 +95,7 @@ def check_method(
                 f"above the class, and write `{key}: float = {written!r}`."
             )
     trainer.require(method, [run])
-    is_ours = kind.__module__.startswith("gradframe_nb.")
-    if is_ours or method.needs_table or not method.trains_network:
+    if _is_built_in(method) or method.needs_table or not method.trains_network:
         return  # moving every row, or another library's fit, is too slow for a trial
     with suppress(TypeError):  # it may hold an open file
         method = deepcopy(method)

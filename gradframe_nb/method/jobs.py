@@ -62,10 +62,11 @@ def _is_users(module: str) -> bool:
 
 def _borrows_its_name(code: type | FunctionType) -> bool:
     """Whether `code` is a wrapper, and its name leads to something else."""
+    if not hasattr(code, "__wrapped__"):
+        return False
     with suppress(AttributeError, ImportError, ValueError):
-        if resolve_name(f"{code.__module__}:{code.__qualname__}") is code:
-            return False
-    return hasattr(code, "__wrapped__")
+        return resolve_name(f"{code.__module__}:{code.__qualname__}") is not code
+    return True
 
 
 def _instructions(code: CodeType) -> list[Instruction]:

@@ -340,6 +340,10 @@ class Method:
         return search.best()
 
 
+def _is_built_in(method: Method) -> bool:
+    return type(method).__module__.startswith("gradframe_nb.")
+
+
 def configured(method: Method, setting: Any) -> tuple[Method, Any]:
     """A method and a run's setting. A dict of fields makes another method."""
     if not (isinstance(setting, Mapping) and method.trains_network):

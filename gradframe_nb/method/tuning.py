@@ -21,7 +21,7 @@ from .batches import Run
 from .domains import Split
 from .jobs import run_jobs
 from .losses import Loss, validation_score
-from .training import Method, Trainer, configured
+from .training import Method, Trainer, _is_built_in, configured
 
 # %% ../../nbs/library/195_tuning.ipynb #2d17933c
 _MAX_FOLDS = 5
@@ -203,8 +203,7 @@ def search(
     )
     found = np.concatenate(scores, axis=1)
     tied = len(found) > 1 and np.allclose(found, found[0], 0, 1e-6, equal_nan=True)
-    is_users = not type(method).__module__.startswith("gradframe_nb.")
-    if tied and is_users and -np.inf < found[0, :, 0].mean() < 1:
+    if tied and not _is_built_in(method) and -np.inf < found[0, :, 0].mean() < 1:
         warnings.warn(
             f"Every candidate of {type(method).__name__} got the same scores, so tuning did nothing. "
             "If they should differ, read step.strength, not self.strength, and don't detach the penalty.",

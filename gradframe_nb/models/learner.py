@@ -362,9 +362,10 @@ class Learner:
     @property
     def _shares(self) -> dict[str, float]:
         """Each kind of member's share. The user's estimators go by their class."""
-        rest = 1 - sum(share for _, share in self._others)
+        users = self.recipe._estimators()
+        rest = 1 - sum(share for _, share in users)
         shares = {kind: rest * share for kind, share in self.design.shares.items()}
-        for estimator, share in self.recipe._estimators():
+        for estimator, share in users:
             name = type(estimator).__name__
             shares[name] = shares.get(name, 0) + share
         return shares
