@@ -1,6 +1,7 @@
 """Each package imports only from the packages before it."""
 
 import ast
+import sys
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "gradframe_nb"
 FLOORS = [
+    "robust",
     "method",
     "baselines",
     "tables",
@@ -44,3 +46,15 @@ def test_a_module_imports_from_no_later_floor(path):
         if name.startswith("gradframe_nb.")
     }
     assert used <= allowed
+
+
+@pytest.mark.parametrize(
+    "path", sorted(PACKAGE.glob("robust/*.py")), ids=lambda p: p.stem
+)
+def test_robust_imports_only_torch(path):
+    outside = {
+        name.split(".")[0]
+        for name in imported(path)
+        if not name.startswith("gradframe_nb.robust.")
+    }
+    assert outside <= {"torch", *sys.stdlib_module_names}
