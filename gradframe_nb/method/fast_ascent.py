@@ -5,15 +5,16 @@
 # %% auto #0
 __all__ = ['AscentBatch', 'ascend_together', 'fast_ascend']
 
-# %% ../../nbs/library/170_fast_ascent.ipynb #e59a97d7
+# %% ../../nbs/library/170_fast_ascent.ipynb #74b93d99
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import ceil
 
 import torch
 from torch import Tensor
 
-from .ascent import Ascent, ascend, climb
+from .ascent import Ascent, ascend, climb, preconditioner
 from .costs import Gamma, Pair
 from .networks import MLP, as_network, through_relu
 
@@ -33,7 +34,7 @@ class AscentBatch:
         parts = zip(self.x.tensor_split(count), self.y.tensor_split(count))
         return [replace(self, x=x, y=y) for x, y in parts if len(x)]
 
-# %% ../../nbs/library/170_fast_ascent.ipynb #18d663d9
+# %% ../../nbs/library/170_fast_ascent.ipynb #def86d12
 _VECTOR = 16
 
 
@@ -45,15 +46,55 @@ def _side_by_side(tables: list[Tensor], device: torch.device) -> Tensor:
     ).to(device)
 
 
-def _add_relu(h: Tensor, bias: Tensor) -> Tensor:
-    """In place. The CPU has one kernel for both, which saves a pass over memory."""
-    fused = torch.ops.aten._add_relu_.Tensor
-    return fused(h, bias) if h.is_cpu else h.add_(bias).relu_()
+def _add_relu(h: Tensor, bias: Tensor, out: Tensor) -> Tensor:
+    """The CPU has one kernel for both, which saves a pass over memory."""
+    if h.is_cpu:
+        return torch.ops.aten._add_relu.out(h, bias, out=out)
+    return torch.add(h, bias, out=out).relu_()
 
+# %% ../../nbs/library/170_fast_ascent.ipynb #5aef60d1
+class _Coordinates:
+    """Moves as changes of the first layers' outputs, or of `x` if that is narrower."""
 
+    def __init__(self, free: Tensor, gamma1: Tensor | None) -> None:
+        self.free, self.wide = free, free.shape[2] > free.shape[1]
+        precise = free.double()
+        if self.wide:
+            steps = precise.mT
+        else:
+            steps = torch.eye(free.shape[2], device=free.device).to(precise)
+            steps = steps.expand(len(free), -1, -1)
+        if gamma1 is not None:
+            steps = preconditioner(precise.chunk(2, 1)[0], gamma1.double())(steps)
+        self.turn = steps.to(free) if gamma1 is not None else None
+        if self.wide:
+            gram = precise @ steps
+            self.turn = gram.to(free)
+            diagonal = gram.diagonal(dim1=1, dim2=2)
+            diagonal += 1e-12 * diagonal.mean(1, keepdim=True) + 1e-100
+            self.back = torch.linalg.solve(gram, steps.mT).mT.to(free)
+
+    @cached_property
+    def _triangle(self) -> Tensor:
+        """A square matrix that gives the same lengths as `back`."""
+        return torch.linalg.qr(self.back).R
+
+    def length(self, move: Tensor) -> Tensor:
+        move = self._triangle @ move if self.wide else move
+        return move.square().sum(1, keepdim=True).sqrt()
+
+    def in_features(self, moves: Tensor) -> Iterator[Tensor]:
+        for index, move in enumerate(moves):  # one at a time, which stays in the cache
+            yield move.T @ self.back[index].T if self.wide else move.T
+
+# %% ../../nbs/library/170_fast_ascent.ipynb #39cb4b7d
 class _RowSpaceObjective:
     def __init__(
-        self, network: MLP, batches: list[AscentBatch], movable: Tensor | None
+        self,
+        network: MLP,
+        batches: list[AscentBatch],
+        movable: Tensor | None,
+        plain: bool,
     ) -> None:
         pairs, count = [batch.pair for batch in batches], len(batches)
         weights = torch.stack([w for pair in pairs for w in (pair.own, pair.partner)])
@@ -61,34 +102,37 @@ class _RowSpaceObjective:
         (first, bias), *self.layers = [(m.mT.contiguous(), b.mT) for m, b in layers]
         self.backward = [matrix.contiguous() for matrix, _ in layers[1:]]
         first = first.view(count, -1, network.n_inputs)  # W: both first layers
-        self.free = first if movable is None else first * movable
-        self.in_row_space = network.n_inputs > first.shape[1]
-        self.push = self.free @ self.free.mT if self.in_row_space else self.free
         self.loss, self.z_index = pairs[0].loss, network.z_depth - 1
         self.gamma1 = weights.new_tensor([[[b.gamma[0]]] for b in batches])
+        free = first if movable is None else first * movable
+        self.space = _Coordinates(free, None if plain else self.gamma1)
+        self.length = self.space.length
         self.signs = weights.new_tensor([[[1, -b.gamma[1]]] for b in batches])
         x = _side_by_side([batch.x for batch in batches], weights.device)
         self.y = _side_by_side([b.y for b in batches for _ in range(2)], weights.device)
         self.start = torch.baddbmm(bias.reshape(count, -1, 1), first, x.mT)
-        # Both buffers are reused, so that they stay in the cache.
-        self.first_outputs = torch.zeros_like(self.start)
+        # These buffers are reused, so that they stay in the cache.
+        self.first_hidden = torch.empty_like(self.start)
         self.first_slope = torch.empty_like(self.start)
-        wide = (self.start, self.first_outputs, self.first_slope)
-        self.by_model = [one.view(2 * count, -1, x.shape[1]) for one in wide]
         self.z: Tensor | None = None
 
     def no_move(self) -> Tensor:
-        return self.start.new_zeros(
-            len(self.start), self.push.shape[2], self.start.shape[2]
-        )
+        count, units, rows = self.start.shape
+        return self.start.new_zeros(count, min(units, self.space.free.shape[2]), rows)
 
     def __call__(self, move: Tensor) -> tuple[Tensor, Tensor]:
-        if self.z is not None:  # the first call is for no move
-            torch.bmm(self.push, move, out=self.first_outputs)
-        (bias, outputs, first_slope), hidden = self.by_model, []
-        for matrix, next_bias in self.layers:
-            hidden.append(_add_relu(outputs, bias))
-            outputs, bias = torch.bmm(matrix, outputs), next_bias
+        change = move
+        if not self.space.wide:
+            change = torch.bmm(self.space.free, move, out=self.first_hidden)
+        _add_relu(change, self.start, out=self.first_hidden)
+        by_model = (2 * len(move), -1, move.shape[2])
+        hidden = [self.first_hidden.view(by_model)]
+        first_slope = self.first_slope.view(by_model)
+        for matrix, bias in self.layers[:-1]:
+            outputs = torch.bmm(matrix, hidden[-1])
+            hidden.append(_add_relu(outputs, bias, out=outputs))
+        matrix, bias = self.layers[-1]
+        outputs = torch.bmm(matrix, hidden[-1])
         outputs, z = outputs.add_(bias).mT, hidden[self.z_index][::2]
         self.z = z.clone() if self.z is None else self.z
         gap = z - self.z
@@ -101,25 +145,17 @@ class _RowSpaceObjective:
             if index == self.z_index:
                 slope[::2].addcmul_(gap, self.gamma1, value=-1)
             slope = through_relu(slope, hidden[index])
-        if self.in_row_space:
+        if self.space.wide:
             return value, self.first_slope
-        return value, torch.bmm(self.free.mT, self.first_slope)
+        return value, torch.bmm(self.space.free.mT, self.first_slope)
 
-    def length(self, move: Tensor) -> Tensor:
-        return (
-            (move * (self.push @ move if self.in_row_space else move))
-            .sum(1, keepdim=True)
-            .abs()
-            .sqrt()
-        )
+    def direction(self, slope: Tensor) -> Tensor:
+        if self.space.turn is None:
+            return slope
+        spare = self.first_hidden if self.space.wide else None
+        return torch.bmm(self.space.turn, slope, out=spare)
 
-    def in_features(self, moves: Tensor) -> Iterator[Tensor]:
-        for move, free in zip(
-            moves, self.free
-        ):  # one batch at a time, which stays in the cache
-            yield move.T @ free if self.in_row_space else move.T
-
-# %% ../../nbs/library/170_fast_ascent.ipynb #3400b73c
+# %% ../../nbs/library/170_fast_ascent.ipynb #185c49ed
 @torch.no_grad()
 def ascend_together(
     batches: Sequence[AscentBatch],
@@ -138,8 +174,9 @@ def ascend_together(
     distances = [batches[0].x.new_zeros(0)]
     for stack in (pieces[at : at + width] for at in range(0, len(pieces), width)):
         if mlp:
-            objective = _RowSpaceObjective(mlp, stack, movable)
-            moves = objective.in_features(climb(objective, objective.no_move(), ascent))
+            objective = _RowSpaceObjective(mlp, stack, movable, ascent.plain)
+            climbed = climb(objective, objective.no_move(), ascent)
+            moves = objective.space.in_features(climbed)
         else:
             x, y = stack[0].x.to(device), stack[0].y.to(device)
             moves = iter(

@@ -25,7 +25,7 @@ from .optimiser import Schedule
 from .stack import Stack
 from .training import ERM, FitContext, Trainer
 
-# %% ../../nbs/library/180_minmax.ipynb #7b70816f
+# %% ../../nbs/library/180_minmax.ipynb #c11c00e4
 @dataclass(frozen=True)
 class Plan:
     """Which fictitious rows to make.
@@ -39,7 +39,7 @@ class Plan:
         gives it one for each other domain, with at most 10 domains. "latest" sets the
         pooled model against the last domain's, and stops training on that domain.
     ascent : Ascent, default=Ascent()
-        The number of steps, the radius and the kind of step.
+        The kind of step, their number and the radius.
     rounds : int, default=1
         The most times that max and min steps alternate.
     share : float, default=1.0
@@ -72,6 +72,8 @@ class Plan:
     blend: float = 1.0
 
     def __post_init__(self) -> None:
+        if self.gamma is None:  # so that plans with no ascent to make are equal
+            object.__setattr__(self, "ascent", Ascent())
         if self.gamma is not None and (
             np.shape(self.gamma) != (2,) or not all(0 <= g < np.inf for g in self.gamma)
         ):
@@ -105,7 +107,10 @@ class Plan:
             for k, v in vars(self).items()
             if k not in ("gamma", "ascent") and v != getattr(Plan, k)
         }
-        return ", ".join(parts + [f"{name} {value}" for name, value in changed.items()])
+        parts += [f"{name} {value}" for name, value in changed.items()]
+        if self.gamma is not None and str(self.ascent) != str(Ascent()):
+            parts.append(str(self.ascent))
+        return ", ".join(parts)
 
 # %% ../../nbs/library/180_minmax.ipynb #3d5c9969
 _MAX_PARTNERS, _MAX_ALL_PAIRS = 8, 10
@@ -189,8 +194,8 @@ def _most_disputed(
     order = (own - partner).abs().sum(1).argsort(descending=True).cpu().numpy()
     return block.origin[order[: max(int(share * len(order)), 1)]]
 
-# %% ../../nbs/library/180_minmax.ipynb #fbf1ee60
-_SAMPLE = 1000
+# %% ../../nbs/library/180_minmax.ipynb #ba55057a
+_SAMPLE, _SETTLING_SAMPLE, _SETTLED = 1000, 192, 0.9
 
 
 @dataclass
@@ -203,6 +208,12 @@ class FictitiousRows:
     distance: np.ndarray
     terms: pd.DataFrame  # each term's mean before and after, on a sample
     surrogate: list[float]  # Equation 6's loss in each round
+    reached: float  # the share of a longer ascent's gain, on a sample
+
+    @property
+    def settled(self) -> bool:
+        """False if the rows ran out of steps while much was still to be gained."""
+        return self.reached >= _SETTLED
 
 
 def _ascent_batch(
@@ -234,7 +245,31 @@ def _term_sums(trainer: Trainer, block: _Block, batch: AscentBatch) -> Tensor:
     heights = torch.stack([priced(terms, batch.gamma) for terms in both])
     return torch.cat([both, heights[..., None]], dim=2).mean(1) * len(block.origin)
 
-# %% ../../nbs/library/180_minmax.ipynb #816aea2b
+# %% ../../nbs/library/180_minmax.ipynb #cc915062
+def _share_reached(
+    trainer: Trainer,
+    blocks: list[_Block],
+    batches: list[AscentBatch],
+    ascent: Ascent,
+    movable: Tensor | None,
+) -> float:
+    """This ascent's gain over that of one with momentum and three times the budget."""
+    every = max(sum(len(block.origin) for block in blocks) // _SETTLING_SAMPLE, 1)
+    samples = [trainer.rows.take(b.origin[::every], trainer.device) for b in blocks]
+
+    def height(ascent: Ascent) -> float:
+        copies = [replace(b, x=s.x.clone(), y=s.y) for b, s in zip(batches, samples)]
+        ascend_together(copies, ascent, movable)
+        return sum(
+            float(priced(b.pair.terms(b.x, b.pair.z(s.x), b.y), b.gamma).sum())
+            for b, s in zip(copies, samples)
+        )
+
+    longer = Ascent(radius=ascent.radius, budget=3 * max(ascent.budget, Ascent.budget))
+    start, ours, best = map(height, (Ascent(steps=0), ascent, longer))
+    return (ours - start) / (best - start) if best > max(ours, start) else 1.0
+
+# %% ../../nbs/library/180_minmax.ipynb #a0a0409a
 def _with_copies(split: Split, blocks: list[_Block]) -> Split:
     train = [
         np.concatenate([rows, *(b.copies for b in blocks if b.domain == k)])
@@ -281,10 +316,10 @@ def _min_max(
         ]
         means = (torch.stack(sums).sum(0) / len(origin)).cpu().numpy()
         surrogate.append(float(means[1, 3]))
-        settled = len(surrogate) > 1 and np.isclose(
+        steady = len(surrogate) > 1 and np.isclose(
             surrogate[-1], surrogate[-2], rtol=0.01
         )
-        if settled or len(surrogate) >= run.setting.rounds:
+        if steady or len(surrogate) >= run.setting.rounds:
             break
         names = list(dict.fromkeys(block.own for block in blocks))
         split = _with_copies(run.split, blocks)
@@ -303,9 +338,10 @@ def _min_max(
             ["own loss", "covariate cost", "concept cost"],
         ),
         surrogate,
+        _share_reached(trainer, blocks, batches, run.setting.ascent, method.movable),
     )
 
-# %% ../../nbs/library/180_minmax.ipynb #3baaba2c
+# %% ../../nbs/library/180_minmax.ipynb #c0d0530f
 def _what_it_makes(run: Run) -> tuple:
     """Runs that agree in this, and in their family, get the same fictitious rows."""
     plan = run.setting
@@ -332,14 +368,15 @@ def _as_erm(run: Run, split: Split) -> Run:
     return replace(run, split=split, setting=None, emphasis=emphasis)
 
 
+# The cautious search runs in every default fit, so its ascents are short.
 _ORDERED_PLANS = (
     Plan(None),
     Plan(None, recency=0.3),
-    Plan((0, 3), "latest", Ascent(radius=1.5), recency=0.3),
+    Plan((0, 3), "latest", Ascent(20, radius=1.5), recency=0.3),
 )
 _UNORDERED_PLANS = (
     Plan(None),
-    Plan((1, 10), ascent=Ascent(radius=2)),
+    Plan((1, 10), ascent=Ascent(20, radius=2)),
 )
 # However clear a past trend is, it may turn back, so plain ERM keeps a share.
 _MOST_BLEND = 0.58
@@ -358,7 +395,7 @@ class GRADFrame(ERM):
     domain_schedule: Schedule | None = None
     project: Any = None
     needs_table = True
-    # From the paper's two prices, at which rows hardly move, to almost free moves.
+    # From the paper's two prices, which hold z almost still, to almost free moves.
     grid = (
         Plan((20, 0.05)),
         Plan((30, 0.04)),
