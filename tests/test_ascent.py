@@ -1,12 +1,14 @@
 """The default ascent against outside references, and what a fit says of it."""
 
+import copy
+from functools import partial
 from pathlib import Path
 
 import pytest
 import torch
 from torch import nn
 
-from gradframe_nb import Ascent, Plan, load_model
+from gradframe_nb import Ascent, Plan, load_model, robust
 from gradframe_nb.method.ascent import ascend
 from gradframe_nb.method.batches import Run
 from gradframe_nb.method.costs import Pair, priced
@@ -85,3 +87,67 @@ def test_a_released_model_names_the_short_ascent_that_it_used():
     model = load_model(Path(__file__).parent / "fixtures/30f4a90/classifier.gradframe")
     assert model.plan_.gamma is not None and "plain steps" in str(model.plan_)
     assert Plan(None, ascent=Ascent(20)) == Plan(None)
+
+
+def image_model(seed):
+    torch.manual_seed(seed)
+    layers = [nn.Conv2d(1, 3, 3), nn.BatchNorm2d(3), nn.ReLU(inplace=True)]
+    return nn.Sequential(*layers, nn.Flatten(), nn.Dropout(), nn.Linear(48, 4))
+
+
+@pytest.mark.parametrize(
+    "context",
+    [
+        torch.enable_grad,
+        torch.no_grad,
+        torch.inference_mode,
+        partial(torch.autocast, "cpu"),
+    ],
+)
+def test_fictitious_images_climb_within_bounds_and_leave_the_models_alone(context):
+    own, partner = image_model(0), image_model(1)
+    own[4].eval()
+    x, y = torch.rand(6, 1, 6, 6), torch.arange(6) % 4
+    before = copy.deepcopy(own.state_dict())
+    climb = partial(
+        robust.fictitious_batch,
+        own,
+        partner,
+        gamma=(0.01, 0.1),
+        layer=own[1],
+        bounds=(0, 1),
+        radius=1.0,
+    )
+    with context():
+        moved = climb(x.clone(), y.clone())
+    assert torch.equal(moved, climb(x, y)) and not moved.requires_grad
+    assert moved.min() == 0 and moved.max() == 1
+    assert (moved - x).flatten(1).norm(dim=1).max() < 1.001
+    assert [part.training for part in own] == [True] * 4 + [False, True]
+    assert all(torch.equal(before[k], v) for k, v in own.state_dict().items())
+    assert all(p.grad is None for p in [*own.parameters(), *partner.parameters()])
+    loss = partial(nn.functional.cross_entropy, target=y, reduction="none")
+    assert (loss(own.eval()(moved)) > loss(own(x))).all()
+
+
+def test_a_fictitious_row_reaches_the_top_of_a_quadratic():
+    own = nn.Sequential(nn.Identity(), nn.Linear(1, 1, bias=False))
+    nn.init.ones_(own[1].weight)
+    x, y = torch.tensor([[1.0], [-2.0]]), torch.zeros(2, 1)
+    squared = partial(nn.functional.mse_loss, reduction="none")
+    moved = robust.fictitious_batch(
+        own, own, x, y, (6, 0), own[0], loss=squared, steps=100
+    )
+    assert torch.allclose(moved, 1.5 * x, atol=0.01)  # 2 x* = 6 (x* - x)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float64])
+def test_fictitious_rows_keep_their_type_and_a_stray_layer_is_refused(dtype):
+    own = nn.Sequential(nn.Linear(5, 3), nn.Tanh(), nn.Linear(3, 1)).to(dtype)
+    x, y = torch.rand(4, 5, dtype=dtype), torch.ones(4, dtype=torch.long)
+    moved = robust.fictitious_batch(own, own, x, y, (1, 0), own[1])
+    assert moved.dtype == dtype and not torch.equal(moved, x)
+    with pytest.raises(ValueError, match="submodule"):
+        robust.fictitious_batch(own, own, x, y, (1, 0), nn.Tanh())
+    with pytest.raises(ValueError, match="regression"):
+        robust.fictitious_batch(own, own, x, 3 * y, (1, 0), own[1])

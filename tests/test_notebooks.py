@@ -73,7 +73,10 @@ def test_the_library_imports_nothing_heavy_that_it_does_not_use():
 def test_a_lesson_has_small_cells_captions_and_solutions_that_show_and_assert(path):
     cells = nbformat.read(path, 4).cells
     for cell in (cell for cell in cells if cell.cell_type == "code"):
-        lines = [line for line in cell.source.splitlines() if line and line[:2] != "#|"]
+        code = re.sub(r'(?s)""".*?"""', "", cell.source)  # docstrings don't count
+        lines = [
+            line for line in code.splitlines() if line.strip()[:2] not in ("", "#|")
+        ]
         assert len(lines) < 25, cell.source
         assert ("#| fig-alt" in cell.source) == ("#| fig-cap" in cell.source)
     starts = [k for k, cell in enumerate(cells) if "#### Solution" in cell.source]

@@ -5,5 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../../nbs/library/020_robust.ipynb #cc488b44
-__all__: list[str] = []
+# %% ../../nbs/library/020_robust.ipynb #beeffe37
+from .fictitious import fictitious_batch
+
+__all__ = ["fictitious_batch"]
