@@ -5,13 +5,10 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/library/900_interface.ipynb #fcd9b1ab
+# %% ../nbs/library/900_interface.ipynb #c9302424
 from importlib import import_module
 from typing import Any
 
-from . import _aliases
-
-_aliases.install()
 __version__ = "0.2.0"
 _HOMES = {
     "models.estimators": [
@@ -21,6 +18,7 @@ _HOMES = {
         "DGRegressor",
         "load_model",
     ],
+    "models.pickles": ["convert_pickle"],
     "models.sampler": ["GRADFrameSampler"],
     "tables.reading": ["read_table"],
     "tables.churn": ["churn_table", "churn_snapshots"],

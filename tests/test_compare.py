@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 
 from gradframe_nb import Comparison, Method, compare, make_task
 from gradframe_nb.baselines.penalties import VREx
-from gradframe_nb.models.learner import Learner
+from gradframe_nb.models import fitting
 
 
 @pytest.mark.parametrize("validation", ["leave-one-out", "forward", "pooled"])
@@ -131,7 +131,7 @@ def test_the_table_has_the_papers_form():
 def test_an_interrupted_run_resumes_and_a_change_starts_afresh(
     task, quick, tmp_path, monkeypatch
 ):
-    fitted, fit = [], Learner.fit
+    fitted, fit = [], fitting.refit
 
     def counted(self, method, *rest):
         fitted.append(type(method).__name__)
@@ -144,7 +144,7 @@ def test_an_interrupted_run_resumes_and_a_change_starts_afresh(
         compare(task, methods, 1, recipe=recipe, cache=tmp_path)
         return fitted[before:]
 
-    monkeypatch.setattr(Learner, "fit", counted)
+    monkeypatch.setattr(fitting, "refit", counted)
     with pytest.raises(KeyboardInterrupt):
         refitted()
     assert (
@@ -157,6 +157,15 @@ def test_an_interrupted_run_resumes_and_a_change_starts_afresh(
         spend=task.source.X.spend.mask(lambda s: s == s.max(), 0)
     )
     assert refitted() == ["ERM", "VREx"]
+
+
+def test_erm_is_fitted_once_where_gradframe_chooses_it(task, quick, monkeypatch):
+    calls, refit = [], fitting.refit
+    monkeypatch.setattr(fitting, "refit", lambda *a: calls.append(a) or refit(*a))
+    both = compare(task, ["erm", "gradframe"], 1, recipe=quick)
+    assert len(calls) == 1 and both.settings["erm"] is None
+    alone = compare(task, ["erm"], 1, recipe=quick)
+    assert np.allclose(both.predictions["erm"], alone.predictions["erm"], atol=1e-4)
 
 
 def test_an_edited_method_of_your_own_is_not_taken_from_the_cache(

@@ -26,15 +26,12 @@ from gradframe_nb import (
     load_model,
     load_task,
 )
-from gradframe_nb.method.batches import Rows
 from gradframe_nb.method.domains import Split
-from gradframe_nb.method.losses import SQUARED
 from gradframe_nb.method.minmax import GRADFrame
 from gradframe_nb.method.training import FitContext
-from gradframe_nb.method.tuning import Fold, Search
+from gradframe_nb.method.tuning import Search
 from gradframe_nb.models.forest import Forest
-from gradframe_nb.models.levels import Levels
-from gradframe_nb.models.targets import TargetEncoder
+from gradframe_nb.models.targets import TargetEncoder, many_valued
 from gradframe_nb.tables.encoding import Encoder
 
 SMALL = Recipe(
@@ -117,7 +114,8 @@ def test_no_row_sees_its_own_label_or_its_ids_or_a_held_out_one(rng):
     split = Split.of(np.zeros(3000, int), 0.1, 0, ids)
 
     def features(y):
-        return TargetEncoder.fit_transform(Encoder.fit(X), X, y, split)[1][:, 0]
+        texts = many_valued(Encoder.fit(X), X, split.train[0])
+        return TargetEncoder.fit_transform(texts, y, split)[1][:, 0]
 
     changed, row = y.clone(), split.train[0][0]
     changed[split.valid[0]] = 100
@@ -167,14 +165,6 @@ def test_a_classifier_predicts_at_the_latest_rate(rng):
     assert model.predict_proba(X)[:, 1].mean() == pytest.approx(0.5, abs=0.05)
 
 
-def test_a_level_that_stays_is_seldom_followed(rng):
-    periods, alarms = np.arange(1000) // 250, 0
-    for _ in range(100):
-        x = rng.normal(size=(1000, 2))
-        y = torch.tensor(x[:, :1] + rng.normal(size=(1000, 1)))
-        alarms += Levels.of(x, Rows(y, y), periods, SQUARED).forecast != "mean"
-    assert alarms <= 5
-
 
 def test_fictitious_rows_are_possible_customers(rng):
     X = pd.DataFrame(
@@ -206,13 +196,13 @@ def test_a_plans_share_grows_with_the_evidence_and_erm_keeps_the_rest(rng):
         scores = np.zeros((2, 2, 6))
         scores[1] = gain + np.array([0, -0.02, -0.01, 0, 0.01, 0.02])
         return GRADFrame().choose(
-            Search(plans, [Fold(None, None, ())] * 2, scores), FitContext(True)
+            Search(plans, ["May", "June"], scores), FitContext(True)
         )
 
     assert chosen(0) == plans[0] and chosen(0.015).blend < chosen(0.2).blend < 0.6
     X = rng.normal(size=(300, 2))
     model = GRADFrameClassifier(replace(plans[1], blend=0.25), recipe=SMALL)
-    shares = model.fit(X, X[:, 0] > 0, np.arange(300) % 3)._ensemble.shares
+    shares = model.fit(X, X[:, 0] > 0, np.arange(300) % 3).predictor_.ensemble.shares
     assert [sum(shares[:3]), sum(shares[3:])] == pytest.approx([0.25, 0.75])
 
 
@@ -223,7 +213,7 @@ def test_a_wide_table_is_screened_and_not_searched(rng):
         X[:500], y[:500], np.arange(500) % 2
     )
     assert model.search_ is None and "wide" in model.summary()
-    assert len(model._ensemble.stacks[0].network.encoding.column.unique()) == 128
+    assert len(model.predictor_.ensemble.stacks[0].network.encoding.column.unique()) == 128
     assert model.score(X[500:], y[500:]) > 0.75
 
 
@@ -234,7 +224,7 @@ def test_weights_and_three_classes_reach_the_trees(rng):
     model = DGClassifier(recipe=SMALL, random_state=0).fit(
         X, spoiled, sample_weight=weights
     )
-    trees = model._ensemble.stacks[-1].outputs(model._encoder.transform(X))[0]
+    trees = model.predictor_.ensemble.stacks[-1].outputs(model.predictor_.features(X))[0]
     assert model.score(X, y) > 0.9 and (trees.argmax(1).numpy() == y).mean() > 0.9
 
 

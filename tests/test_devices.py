@@ -128,7 +128,7 @@ def test_a_model_fitted_on_cuda_loads_on_the_cpu(customers, quick, tmp_path, mod
         tmp_path / "m"
     )
     loaded = load_model(tmp_path / "m")
-    assert loaded._ensemble.stacks[0].weights.is_cpu and np.array_equal(
+    assert loaded.predictor_.ensemble.stacks[0].weights.is_cpu and np.array_equal(
         loaded.predict_proba(X), model.predict_proba(X)
     )
     assert loaded.score(X, y) > 0.7

@@ -42,7 +42,7 @@ def test_any_estimator_is_a_member(task, member, tmp_path):
 def test_a_member_gets_the_fictitious_rows_and_must_suit_the_label(task):
     recipe = replace(PLAIN, estimators=[KNeighborsClassifier()])
     model = fitted(GRADFrameClassifier((1, 1), recipe=recipe), task)
-    seen = model._ensemble.stacks[-1].models[0].n_samples_fit_
+    seen = model.predictor_.ensemble.stacks[-1].models[0].n_samples_fit_
     assert seen == len(task.source.X) + len(model.fictitious_)
     with pytest.raises(ValueError, match="needs a classifier"):
         fitted(DGClassifier(recipe=replace(PLAIN, estimators=[Ridge()])), task)
@@ -81,7 +81,7 @@ def test_a_members_margins_are_read_class_by_class():
 def test_the_reported_shares_are_those_that_predict(task):
     members = [(LogisticRegression(C=c), 0.2) for c in (1, 2)] + [(LinearSVC(), 0.1)]
     model = fitted(DGClassifier(recipe=replace(PLAIN, estimators=members)), task)
-    assert model._ensemble.shares == pytest.approx([0.5, 0.2, 0.2, 0.1])
+    assert model.predictor_.ensemble.shares == pytest.approx([0.5, 0.2, 0.2, 0.1])
     assert model.shares_ == pytest.approx(
         {"networks": 0.5, "LogisticRegression": 0.4, "LinearSVC": 0.1}
     )

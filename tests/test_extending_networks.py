@@ -64,7 +64,7 @@ def test_a_module_keeps_the_encoding_and_the_linear_member_and_is_saved(
     task, quick, tmp_path
 ):
     model = fitted(DGClassifier(network=Tokens, recipe=quick), task)
-    networks, line = model._ensemble.stacks[:2]
+    networks, line = model.predictor_.ensemble.stacks[:2]
     assert networks.network.encoding is not None and line.network.hidden == ()
     model.save(tmp_path / "m")
     loaded = load_model(tmp_path / "m", network=Tokens)
@@ -103,9 +103,9 @@ def test_members_agree_on_a_modules_constants_and_z_is_the_last_to_run(task, tmp
     model = DGClassifier(
         network=Scrambled, recipe=replace(PLAIN, members=3), random_state=0
     )
-    (stack,) = fitted(model, task)._ensemble.stacks
+    (stack,) = fitted(model, task).predictor_.ensemble.stacks
     right = (
-        stack.outputs(model._encoder.transform(task.target.X))[..., 0] > 0
+        stack.outputs(model.predictor_.features(task.target.X))[..., 0] > 0
     ).numpy() == (task.target.y == "Yes").to_numpy()
     assert right.mean(1).min() > 0.75 and len(stack.weights.unique(dim=0)) == 3
     assert stack.network.z_before == "head"

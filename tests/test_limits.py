@@ -18,7 +18,7 @@ from gradframe_nb import (
     read_table,
 )
 from gradframe_nb.method import batches, domains
-from gradframe_nb.models import learner, reasons
+from gradframe_nb.models import reasons
 from gradframe_nb.practice import answers
 from gradframe_nb.shift import choose_k, measures
 from gradframe_nb.tables import encoding, reading
@@ -77,7 +77,7 @@ CONSTANTS = {
     "fewest held-out rows with each outcome": answers.FEWEST_EVENTS,
     "most one-hot values of a text column": encoding._MAX_CATEGORIES,
     "most standard deviations from a number's mean": encoding._CLIP,
-    "most rows used to tune": learner._SEARCH_ROWS,
+    "most rows in the folds": Recipe.fold_rows,
     "most rows used to diagnose each side": measures._MOST_ROWS,
     "most categories in a diagnosis": measures._MOST_CATEGORIES,
     "most columns that can be reasons": reasons._MOST_COLUMNS,

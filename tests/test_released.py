@@ -1,117 +1,80 @@
-"""Programs and models from release 30f4a90. Never regenerate the fixtures: they stand for what users have."""
+"""What users stored with each release. Never regenerate the fixtures: they stand for those files."""
 
-import json
 import pickle
+import pickletools
 from dataclasses import replace
-from importlib import import_module
-from inspect import signature
 from pathlib import Path
 
+import joblib
 import pandas as pd
 import pytest
-import torch
+from sklearn.linear_model import LogisticRegression
+from torch import nn
 
-from gradframe_nb import load_model
-from gradframe_nb._aliases import _RENAMED
+from gradframe_nb import (
+    DGClassifier,
+    GRADFrameClassifier,
+    Recipe,
+    convert_pickle,
+    load_model,
+    monitor,
+)
 
-RELEASED = Path(__file__).parent / "fixtures/30f4a90"
-NAMES = json.loads((RELEASED / "names.json").read_text(encoding="utf-8"))
-MODELS = sorted([*RELEASED.glob("*.pickle"), *RELEASED.glob("*.gradframe")])
-
-
-@pytest.mark.parametrize("module", NAMES)
-def test_every_name_is_importable_from_its_old_path(module):
-    starred = {}
-    exec(f"from {module} import *", starred)
-    for name, about in NAMES[module].items():
-        assert starred[name] is getattr(import_module(module), name)
-        assert set(about.get("members", ())) <= set(dir(starred[name]))
+FIXTURES = Path(__file__).parent / "fixtures"
+SECOND = FIXTURES / "4178277"
+MODELS = sorted(p for kind in ("gradframe", "pickle", "joblib") for p in FIXTURES.glob(f"*/*.{kind}"))
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
 
-@pytest.mark.parametrize("path", MODELS, ids=lambda path: path.name)
-def test_a_saved_or_pickled_model_predicts_the_same(path):
-    model = (
-        pickle.loads(path.read_bytes())
-        if path.suffix == ".pickle"
-        else load_model(path)
-    )
-    rows = pd.read_csv(RELEASED / "rows.csv", parse_dates=["joined"])
+def network(n_inputs, n_outputs):
+    return nn.Sequential(nn.Linear(n_inputs, 4), nn.ReLU(), nn.Linear(4, n_outputs))
+
+
+def assert_predicts_as_stored(model, path):
+    rows = pd.read_csv(path.with_name("rows.csv"))
     X = rows.drop(columns=rows.filter(like="expected").columns)
-    predicted = (
-        model.predict(X) if path.stem == "regressor" else model.predict_proba(X)[:, -1]
-    )
+    X = X.assign(joined=pd.to_datetime(X["joined"])) if "joined" in X else X
+    predicted = model.predict(X) if "regressor" in path.stem else model.predict_proba(X)[:, -1]
     assert predicted == pytest.approx(rows[f"expected_{path.stem}"], rel=1e-5, abs=1e-5)
 
 
-def accepted(thing):
-    """The parameters that can be passed by position, and every one that has a name."""
-    parameters = signature(thing).parameters.values()
-    positional = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
-    return positional, {p.name for p in parameters}
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_a_stored_model_predicts_the_same_and_can_be_stored_again(path, tmp_path):
+    if path.suffix == ".gradframe":
+        load_model(path, network).save(tmp_path / "again")
+        assert_predicts_as_stored(load_model(tmp_path / "again", network), path)
+        model = load_model(path, network)
+    else:
+        model = pickle.loads(pickle.dumps(convert_pickle(path)))
+    assert_predicts_as_stored(model, path)
+    assert path.stem == "pipeline" or (model.summary() and model.get_params())
 
 
-@pytest.mark.parametrize("module", NAMES)
-def test_old_arguments_keep_their_places_and_names(module):
-    for name, about in NAMES[module].items():
-        if not about.get("positional", about.get("keyword")):
-            continue
-        thing = getattr(import_module(module), name)
-        home = _RENAMED.get(thing.__module__.removeprefix("gradframe_nb."), {})
-        new = dict(entry.split("=") for entry in home.get(thing.__name__, "").split())
-        positional, named = accepted(thing)
-        old = [new.get(one, one) for one in about.get("positional", ())]
-        assert positional[: len(old)] == old, name
-        assert {new.get(one, one) for one in about.get("keyword", ())} <= named, name
+def test_format_2_keeps_its_summary_and_its_score_is_not_used():
+    model = load_model(SECOND / "classifier.gradframe")
+    assert "boosted trees 49%" in model.summary() and model.recipe.forward
+    assert not load_model(SECOND / "network.gradframe", network).recipe.calibrate
+    rows = pd.read_csv(SECOND / "training.csv")
+    watch = monitor(model, rows.assign(spend=100 * rows["spend"]))
+    assert pd.isna(watch.held_out_score) and watch.table()["estimated_score"].isna().all()
+    assert "Refit" in str(watch) and list(watch.drift["kind"]) == ["unit"]
 
 
-def test_a_method_written_with_the_old_names_trains():
-    from gradframe_nb.method.batches import Dealer, Run
-    from gradframe_nb.method.networks import MLP, Ramps
-    from gradframe_nb.method.training import Method, Schedule, Trainer, toy_domains
-
-    class Scaled(Method):
-        def own_parameters(self, weights, head, n_domains):
-            return (
-                super()
-                .own_parameters(weights, head, n_domains)
-                .new_ones(len(weights), 1)
-            )
-
-        def output_scale(self, own):
-            return own[:, 0]
-
-        def objective(self, step):
-            assert step.dice.order(2).shape == step.dice.roll("random", (2,)).shape
-            return step.risks(step.outputs() * step.own[..., None, None]).mean(1)
-
-    rows, split = toy_domains([1, 1], n=100)
-    network = MLP(6, ramps=Ramps.at_quantiles(rows.x.numpy(), 2))
-    schedule = replace(Schedule(epochs=1, epoch=3), epoch=5)
-    run = replace(Run(split, knob=1.0), knob=2.0)
-    stack = Trainer(rows, network, schedule=schedule).train(Scaled(), [run])
-    assert (schedule.epoch, schedule.steps_per_epoch, Schedule.epoch) == (5, 5, 50)
-    assert run.knob == run.setting == 2 and network.ramps is network.encoding
-    assert stack.own[0, 0] == stack.scale[0] != 1
-    assert Dealer(run, 8, True).deal(3).shape == (3, 2, 4)
+def test_the_papers_recipe_predicts_as_it_did():
+    rows, recipe = pd.read_csv(SECOND / "training.csv"), replace(Recipe.named("paper"), epochs=2)
+    model = DGClassifier("vrex", strength=[0.1, 30], recipe=recipe, random_state=0)
+    model.fit(rows.iloc[:, :4], rows["churn"], rows["month"])
+    new = pd.read_csv(SECOND / "rows.csv")
+    assert model.predict_proba(new)[:, 1] == pytest.approx(new["expected_paper"], abs=1e-3)
 
 
-def test_a_network_that_inherits_nothing_trains():
-    from gradframe_nb.method.batches import Run
-    from gradframe_nb.method.minmax import GRADFrame
-    from gradframe_nb.method.training import Schedule, Trainer, toy_domains
-
-    class Line:
-        head = torch.ones(6, dtype=torch.bool)
-
-        def initial(self, seed):
-            return torch.zeros(6)
-
-        def snapshot(self, weights):
-            return weights.detach().clone()
-
-        def __call__(self, weights, x, drop=None, mute=None):
-            return x @ weights[..., None], x
-
-    rows, split = toy_domains([1, 1], n=300)
-    trainer = Trainer(rows, Line(), schedule=Schedule(2, 20, learning_rate=0.05))
-    assert trainer.train(GRADFrame(), [Run(split)]).weights[0, 0] > 0.7
+def test_a_pickle_names_no_class_of_ours_but_the_estimator(customers, quick, tmp_path):
+    recipe = replace(quick, estimators=[LogisticRegression()])
+    X, y = customers[["spend", "plan"]], customers["churn"]
+    model = GRADFrameClassifier((1, 1), recipe=recipe, network=network).fit(X, y, customers["region"])
+    texts = {text for _, text, _ in pickletools.genops(pickle.dumps(model)) if isinstance(text, str)}
+    assert {text for text in texts if "gradframe_nb" in text} == {"gradframe_nb.models.estimators"}
+    joblib.dump(model, tmp_path / "m")
+    loaded = joblib.load(tmp_path / "m")
+    assert (loaded.predict_proba(X) == model.predict_proba(X)).all()
+    assert loaded.validation_.equals(model.validation_) and loaded.fictitious_.equals(model.fictitious_)

@@ -135,7 +135,7 @@ def test_the_saved_model_has_the_scored_settings_and_the_gaps_rows(shifted, tmp_
     table, report = shifted
     assert report.best == report.comparison.summary()["average"].idxmax()
     assert report.model.search_ is None and f"from {len(table):,} rows" in str(report)
-    assert report.model._profile.columns[0].counts.sum() == len(table)
+    assert report.model.predictor_.profile.columns[0].counts.sum() == len(table)
     report.save(tmp_path)
     X = report.task.target.X
     assert np.allclose(

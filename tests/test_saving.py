@@ -75,7 +75,7 @@ def test_a_loaded_model_is_the_saved_one(customers, quick, tmp_path, model, labe
     with safe_open(tmp_path / "m", "numpy") as file:
         assert (
             json.loads(file.metadata()["contents"])
-            and file.metadata()["format"] == "gradframe 2"
+            and file.metadata()["format"] == "gradframe 3"
         )
 
 
@@ -111,3 +111,24 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         load_model(FIXTURES / "format1.gradframe").save(tmp_path / "m")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+class Wary(GRADFrameClassifier):
+    def __init__(self, threshold=0.5, recipe="default"):
+        super().__init__(None, recipe=recipe, random_state=0)
+        self.threshold = threshold
+
+    def predict(self, X):
+        return self.classes_[(self.predict_proba(X)[:, 1] > self.threshold) * 1]
+
+
+def test_a_subclass_loads_as_itself_or_says_what_is_missing(customers, quick, tmp_path, monkeypatch):
+    X = customers[["spend"]]
+    model = Wary(0.9, quick).fit(X, customers["churn"])
+    model.save(tmp_path / "m")
+    loaded = load_model(tmp_path / "m")
+    assert type(loaded) is Wary and loaded.get_params() == model.get_params()
+    assert np.array_equal(loaded.predict(X), model.predict(X)) and loaded.validation_ is None
+    monkeypatch.setattr(GRADFrameClassifier, "__subclasses__", list, raising=False)
+    with pytest.raises(ValueError, match="Wary, which predicts in its own way"):
+        load_model(tmp_path / "m")

@@ -207,7 +207,7 @@ class Backtest(Shown):
     def _shown(self) -> tuple[pd.DataFrame, list[str]]:
         return self.table().round(3), [self.verdict(), *self.notes]
 
-# %% ../../nbs/library/540_backtest.ipynb #16bbde56
+# %% ../../nbs/library/540_backtest.ipynb #d77d0338
 _MOST_APART = 24
 
 
@@ -223,7 +223,9 @@ def _tasks(
         past = [name for name in names[:k] if sizes[name]]
         if len(past) < (window or 2):
             continue
-        source = select(X, y, usable, past[-window:] if window else past, True, ids)
+        source = select(
+            X, y, usable, past[-window:] if window else past, True, ids, cut.dates
+        )
         if len(source.X) < 2 * FEW_ROWS or source.y is None or source.y.nunique() < 2:
             continue
         source.groups = merge_consecutive(
@@ -231,7 +233,11 @@ def _tasks(
         )
         if y[later].groupby(groups[later], observed=True).nunique().max() > 1:
             yield Task(
-                source, select(X, y, groups, names[k:], True, ids), names[k], kind
+                source,
+                select(X, y, groups, names[k:], True, ids),
+                names[k],
+                kind,
+                gap=gap,
             )
 
 

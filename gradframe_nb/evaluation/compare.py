@@ -5,42 +5,87 @@
 # %% auto #0
 __all__ = ['compare']
 
-# %% ../../nbs/library/530_compare.ipynb #8fc2d8e6
+# %% ../../nbs/library/530_compare.ipynb #26dc8632
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.metrics import get_scorer
-from torch import Tensor
 
 from .scoring import Comparison, scorable, score_predictions
 from ..method.jobs import run_jobs
-from ..method.training import Method
-from ..models.estimators import choices
-from ..models.learner import Learner
+from ..method.minmax import GRADFrame, Plan
+from ..method.training import ERM, Method
+from ..models.decisions import describe_choice, describe_folds
+from ..models.fitting import fit
+from ..models.learner import Setup
+from ..models.predictor import Predictor
 from ..models.recipes import Recipe
-from ..models.source import Source
+from ..models.source import Examples, Source
+from ..models.tuned import choices
 from ..tables.encoding import MismatchWarning
 from ..tables.tasks import Task
 
-# %% ../../nbs/library/530_compare.ipynb #db74278b
+# %% ../../nbs/library/530_compare.ipynb #0ebaec9d
 def _name(given: Any) -> str:
     model = given[0] if isinstance(given, tuple) else given
     return model.lower() if isinstance(model, str) else type(model).__name__
 
 
-def _tune(shared: tuple[Learner, Tensor], method: Method, candidates: list) -> Any:
-    return shared[0].tune(method, candidates)[0]
+@dataclass
+class _Entry:
+    """One method's chosen setting, its other decisions, and its target predictions."""
+
+    setting: Any
+    decisions: list[str]
+    predictions: np.ndarray
 
 
-def _predict(
-    shared: tuple[Learner, Tensor], method: Method, setting: Any, seeds: list[int]
-) -> np.ndarray:
-    (learner, x), labels = shared, shared[0].source.labels
-    fitted = learner.fit(method, setting, seeds)[0]
-    return np.stack([labels.predictions(model.outputs(x)) for model in fitted])
+def _enter(
+    shared: tuple[Setup, pd.DataFrame, list[int]], method: Method, candidates: list
+) -> _Entry:
+    setup, X, seeds = shared
+    fitted = fit(setup, method, candidates, seeds, validates=False)
+    model = Predictor(
+        setup.source.encoder, setup.source.labels, fitted.ensembles[0], fitted.targets
+    )
+    with warnings.catch_warnings(action="ignore", category=MismatchWarning):
+        x = model.features(X)
+    predictions = [model.labels.predictions(e.outputs(x)) for e in fitted.ensembles]
+    return _Entry(
+        fitted.choice.setting,
+        describe_choice(setup, method, fitted),
+        np.stack(predictions),
+    )
+
+
+def _entries(
+    shared: tuple, entrants: dict[str, tuple[Method, list]], **options: Any
+) -> dict[str, _Entry]:
+    """Where GRADFrame chooses no fictitious rows it is ERM, which isn't fitted again."""
+
+    def run(names: list[str]) -> dict[str, _Entry]:
+        return dict(
+            zip(
+                names, run_jobs(_enter, shared, [entrants[n] for n in names], **options)
+            )
+        )
+
+    gradframes = [name for name, (m, _) in entrants.items() if type(m) is GRADFrame]
+    later = [
+        name
+        for name, (m, _) in entrants.items()
+        if type(m) is ERM and not m.warmup and gradframes
+    ]
+    done = run([name for name in entrants if name not in later])
+    if plain := [done[name] for name in gradframes if done[name].setting == Plan(None)]:
+        done |= dict.fromkeys(later, replace(plain[0], setting=None))
+    done |= run([name for name in later if name not in done])
+    return {name: done[name] for name in entrants}
 
 
 def _notes(source: Source, given: dict, entrants: dict, settings: dict) -> list[str]:
@@ -67,7 +112,7 @@ def _notes(source: Source, given: dict, entrants: dict, settings: dict) -> list[
             )
     return notes
 
-# %% ../../nbs/library/530_compare.ipynb #2c9ed06d
+# %% ../../nbs/library/530_compare.ipynb #f70c9e71
 def compare(
     task: Task,
     methods: Sequence | Mapping[str, Any] = ("gradframe", "erm", "boosting"),
@@ -150,29 +195,26 @@ def compare(
         )
     scoring = scoring or ("roc_auc" if task.kind == "classification" else "r2")
     get_scorer(scoring)  # a mistake in these should show before any training
-    source = Source.of_task(task, recipe)
+    examples, classifies = (
+        Examples.of(task.source, task.gap),
+        task.kind == "classification",
+    )
+    source = Source.of(examples, classifies, recipe, validation)
     scorable(task.target, source.labels.classes)
-    learner = Learner(source, recipe, validation, network, fixed_columns, device)
+    setup = Setup(source, recipe, network, fixed_columns, device)
     entrants = {
-        name: choices(learner, *(one if isinstance(one, tuple) else [one]))
+        name: choices(setup, *(one if isinstance(one, tuple) else [one]))
         for name, one in given.items()
     }
     with warnings.catch_warnings(record=True) as mismatches:
         warnings.simplefilter("always", MismatchWarning)
-        shared = (learner, source.features(task.target.X))
+        if source.encoder:
+            source.encoder.transform(task.target.X)
 
-    options: dict = {"n_jobs": n_jobs, "cache": cache, "progress": progress}
-    settings = dict(
-        zip(given, run_jobs(_tune, shared, [*entrants.values()], **options))
-    )
-    # Each seed of a stack may copy the table.
-    width = int(np.clip(2**29 // source.rows.x.nbytes, 1, 10))
-    batches = [seeds[at : at + width] for at in range(0, len(seeds), width)]
-    jobs = [(entrants[name][0], settings[name], b) for name in given for b in batches]
-    done = iter(run_jobs(_predict, shared, jobs, **options))
-    predictions = {
-        name: np.concatenate([next(done) for _ in batches]) for name in given
-    }
+    shared = (setup, task.target.X, seeds)
+    entries = _entries(shared, entrants, n_jobs=n_jobs, cache=cache, progress=progress)
+    settings = {name: entry.setting for name, entry in entries.items()}
+    predictions = {name: entry.predictions for name, entry in entries.items()}
 
     result = score_predictions(
         predictions, task.target, source.labels.classes, scoring, seeds
@@ -180,6 +222,9 @@ def compare(
     shown = {name: "" if one is None else str(one) for name, one in settings.items()}
     result.runs["setting"] = result.runs["method"].map(shown)
     result.name, result.settings = task.name, settings
+    result.decisions = {name: entry.decisions for name, entry in entries.items()}
+    if not source.plan.keeps_gap:
+        result.notes.append(describe_folds(source)[-1])
     result.notes += _notes(source, given, entrants, settings)
     result.notes += [f"In the target: {warning.message}" for warning in mismatches]
     return result

@@ -106,7 +106,7 @@ def scorable(
         )
     return truth, domains, notes
 
-# %% ../../nbs/library/520_scoring.ipynb #ee54cbe2
+# %% ../../nbs/library/520_scoring.ipynb #d5d39e78
 def _stars(ours: pd.Series, theirs: pd.Series) -> str:
     with warnings.catch_warnings(
         action="ignore"
@@ -142,6 +142,8 @@ class Comparison(Shown):
         For each method, an array `[seeds, target rows, ...]`.
     settings : dict, default={}
         For each method, the setting that was scored.
+    decisions : dict of str to list of str, default={}
+        For each method, what else its folds decided, such as to continue a trend.
 
     Examples
     --------
@@ -158,6 +160,7 @@ class Comparison(Shown):
     notes: list[str] = field(default_factory=list)
     predictions: dict[str, np.ndarray] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
+    decisions: dict[str, list[str]] = field(default_factory=dict)
 
     def by_seed(self) -> pd.DataFrame:
         """Every run's scores.

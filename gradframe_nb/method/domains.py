@@ -44,7 +44,7 @@ class Domains:
         codes, names = pd.factorize(column, sort=True)
         return cls(codes, [str(name) for name in names], ordered)
 
-# %% ../../nbs/library/110_domains.ipynb #d1c03718
+# %% ../../nbs/library/110_domains.ipynb #af56e1c7
 def shuffled_ids(ids: Any, rng: np.random.Generator) -> np.ndarray:
     """Each row's id as a number, in a random order. A missing id is one of its own."""
     codes = pd.factorize(pd.Series(ids))[0]
@@ -90,6 +90,13 @@ class Split:
         """The same split, for some of the domains."""
         train, valid = (tuple(s[k] for k in domains) for s in (self.train, self.valid))
         return Split(train, valid, self.ids)
+
+    def parts(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """The training rows, and a random part for each that keeps its id together."""
+        train = np.concatenate(self.train)
+        return train, (
+            np.arange(len(train)) if self.ids is None else self.ids[train]
+        ) % count
 
     def rows(self, domain: int) -> np.ndarray:
         """Every row of one domain."""

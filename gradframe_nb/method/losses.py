@@ -54,32 +54,39 @@ MULTICLASS = Loss("multiclass")
 SQUARED = Loss("squared")
 POISSON = Loss("poisson")
 
-# %% ../../nbs/library/130_losses.ipynb #6de274fc
-def auroc(scores: np.ndarray, positive: np.ndarray) -> float:
+# %% ../../nbs/library/130_losses.ipynb #eb482c44
+def auroc(
+    scores: np.ndarray, positive: np.ndarray, weight: np.ndarray | None = None
+) -> float:
     """The area under the ROC curve, from ranks. NaN if there is one class only."""
-    n, n_positive = len(positive), int(positive.sum())
-    if n_positive in (0, n) or np.isnan(scores).any():
+    weight = np.ones(len(scores)) if weight is None else weight
+    places = np.unique(scores, return_inverse=True)[1]
+    ones, zeros = (np.bincount(places, weight * side) for side in (positive, ~positive))
+    if not ones.sum() * zeros.sum() or np.isnan(scores).any():
         return float("nan")
-    _, places, counts = np.unique(scores, return_inverse=True, return_counts=True)
-    ranks = (counts.cumsum() - (counts - 1) / 2)[places]
-    return float((ranks[positive].mean() - (n_positive + 1) / 2) / (n - n_positive))
+    return float(ones @ (zeros.cumsum() - zeros / 2) / (ones.sum() * zeros.sum()))
 
 
-def r_squared(predicted: np.ndarray, truth: np.ndarray) -> float:
+def r_squared(
+    predicted: np.ndarray, truth: np.ndarray, weight: np.ndarray | None = None
+) -> float:
     """The share of the variance of `truth` that is explained. NaN if it has none."""
-    variance = float(truth.var())
-    return (
-        1 - float(((predicted - truth) ** 2).mean()) / variance if variance else np.nan
-    )
-
-
-def validation_score(loss: Loss, outputs: Tensor, y: Tensor) -> float:
-    """AUROC, averaged over the classes present, or R². NaN where undefined."""
-    predicted = loss.predict(outputs.double()).cpu().numpy()
-    truth = y.cpu().numpy()
-    if not loss.classifies:
-        return r_squared(predicted, truth)
-    present = [c for c in range(truth.shape[1]) if truth[:, c].std()]
+    if not np.ptp(truth):
+        return np.nan
+    variance = np.average((truth - np.average(truth, 0, weight)) ** 2, 0, weight)
     return float(
-        np.mean([auroc(predicted[:, c], truth[:, c] > 0.5) for c in present] or np.nan)
+        1 - np.average((predicted - truth) ** 2, 0, weight).sum() / variance.sum()
     )
+
+
+def validation_score(
+    loss: Loss, outputs: Tensor, y: Tensor, weight: Tensor | None = None
+) -> float:
+    """AUROC, averaged over the classes present, or R². NaN where undefined."""
+    predicted, truth = loss.predict(outputs.double()).cpu().numpy(), y.cpu().numpy()
+    weights = None if weight is None else weight.cpu().numpy()
+    if not loss.classifies:
+        return r_squared(predicted, truth, weights)
+    present = [c for c in range(truth.shape[1]) if truth[:, c].std()]
+    areas = [auroc(predicted[:, c], truth[:, c] > 0.5, weights) for c in present]
+    return float(np.mean(areas or np.nan))

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-# %% ../../nbs/library/425_forest.ipynb #a3e3d5fc
+# %% ../../nbs/library/425_forest.ipynb #0705650b
 _ABSENT = -15.0  # the logit of a class that the trees never saw
 
 
@@ -63,6 +63,14 @@ class Forest:
         rounded = np.where(rounded > threshold, np.nextafter(rounded, -np.inf), rounded)
         output = np.array([k for _, k in trees])
         return cls(feature, rounded, first, jump, values, output, baseline)
+
+    @classmethod
+    def constant(cls, outputs: np.ndarray) -> "Forest":
+        """One tree with no split."""
+        none, leaf = np.zeros((1, 0), np.uint8), np.zeros((1, 1), np.float32)
+        return cls(
+            none, none, none, none, leaf, np.zeros(1, int), outputs.astype(float)
+        )
 
     def _sums(self, columns: np.ndarray, trees: slice) -> np.ndarray:
         values = self.values[trees]

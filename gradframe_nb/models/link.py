@@ -5,76 +5,41 @@
 # %% auto #0
 __all__ = ['Link']
 
-# %% ../../nbs/library/435_link.ipynb #d2ea6b2e
-from dataclasses import dataclass
+# %% ../../nbs/library/435_link.ipynb #14ce676d
+from dataclasses import dataclass, replace
 
-import numpy as np
-import torch
 from scipy.stats import skew
+from torch import Tensor
 
 from ..method.batches import Rows
 from ..method.losses import POISSON, Loss
-from ..method.networks import PiecewiseLinear
-from .boosting import most_related
-from .levels import Levels, best_intercept
-from .members import Ensemble
-from .source import Source
+from .ensemble import Ensemble
+from ..tables.encoding import Labels
 
-# %% ../../nbs/library/435_link.ipynb #4d7834cd
-_LEVEL_ROWS, _INTERCEPT_ROWS, _CPU = 10_000, 20_000, torch.device("cpu")
-
-
-@dataclass
+# %% ../../nbs/library/435_link.ipynb #74f282c7
+@dataclass(frozen=True)
 class Link:
     """The loss that members minimise, and the labels that they see."""
 
-    source: Source
     loss: Loss
     zero: float = 0.0  # the standardised value of 0, if the label is never below it
-    levels: Levels | None = None
 
     @classmethod
-    def of(cls, source: Source, may_use_log: bool) -> "Link":
-        labels, y = source.labels, source.rows.y
+    def of(cls, labels: Labels, y: Tensor) -> "Link":
         zero = -labels.mean / labels.scale
-        if not (may_use_log and zero < 0 and y.min() >= zero * (1 + 1e-6)):
-            return cls(source, labels.loss)
+        if not (zero < 0 and y.min() >= zero * (1 + 1e-6)):
+            return cls(labels.loss)
         skewed = y.std() and skew(y[:, 0].double()) > 1
-        return cls(source, POISSON if skewed else labels.loss, zero)
+        return cls(POISSON if skewed else labels.loss, zero)
 
-    def _scaled(self) -> Rows:
+    def scaled(self, rows: Rows) -> Rows:
         """The rows, whose labels are divided by their mean if the loss is Poisson's."""
-        rows = self.source.rows
         if self.loss != POISSON:
             return rows
         return rows.with_labels((1 - rows.y / self.zero).clamp(min=0))
 
-    def follow_level(self, encoding: PiecewiseLinear | None) -> None:
-        """Keep each period's level, if forward validation chooses to follow it."""
-        index = np.concatenate(self.source.sample(_LEVEL_ROWS))
-        rows = self._scaled().take(index, _CPU)
-        x = (encoding(rows.x) if encoding else rows.x).numpy()
-        x = x[:, most_related(x, rows.y.numpy(), min(300, len(x) // 10))]
-        levels = Levels.of(x, rows, self.source.domains.codes[index], self.loss)
-        self.levels = None if levels.forecast == "mean" else levels
-
-    def rows(self) -> Rows:
-        """What members train on. A number is first brought to the latest level."""
-        rows = self._scaled()
-        if self.loss.classifies or self.levels is None:
-            return rows
-        level = rows.y.new_tensor(self.levels.levels[self.source.domains.codes, None])
-        y = rows.y / level.exp() if self.loss == POISSON else rows.y - level
-        return rows.with_labels(y)
-
-    def finish(self, ensemble: Ensemble) -> None:
-        """Set the level to predict at, and the way back to the label's scale."""
-        if self.levels and not ensemble.failed:
-            latest = self.source.split.rows(-1)[:_INTERCEPT_ROWS]
-            rows = self._scaled().take(latest, _CPU)
-            shift = best_intercept(self.loss, ensemble.average(rows.x).cpu(), rows)
-            ensemble.shift = float(shift) + self.levels.ahead
+    def undone(self, ensemble: Ensemble) -> Ensemble:
+        """The ensemble, with outputs on the standardised label's scale."""
         if self.loss == POISSON:
-            ensemble.link = self.zero, -self.zero
-        elif self.zero:
-            ensemble.floor = self.zero * (1 - 1e-12)
+            return replace(ensemble, link=(self.zero, -self.zero))
+        return replace(ensemble, floor=self.zero * (1 - 1e-12) if self.zero else None)

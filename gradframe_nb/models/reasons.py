@@ -5,19 +5,20 @@
 # %% auto #0
 __all__ = ['dependence', 'shap_table', 'shown', 'top_reasons']
 
-# %% ../../nbs/library/455_reasons.ipynb #e6ed2f84
+# %% ../../nbs/library/455_reasons.ipynb #0a643173
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
-from .profile import event_class, log_odds, quiet_predictions
+from .expected import log_odds
+from .predictor import Predictor
+from .profile import event_class
 from ..tables.columns import as_frame, folded
 from ..tables.summaries import Summary, summarise
 
-# %% ../../nbs/library/455_reasons.ipynb #60bb8516
+# %% ../../nbs/library/455_reasons.ipynb #0c4d814d
 _BACKGROUND, _MOST_COLUMNS, _CELLS = 16, 32, 5_000_000
 
 
@@ -25,13 +26,13 @@ _BACKGROUND, _MOST_COLUMNS, _CELLS = 16, 32, 5_000_000
 class _Pool:
     """The background's rows and then any real ones, ready to be mixed by column."""
 
-    model: Any
+    model: Predictor
     columns: dict[str, Any]
 
     @classmethod
     def of(
         cls,
-        model: Any,
+        model: Predictor,
         summaries: list[Summary],
         size: int,
         rows: pd.DataFrame | None = None,
@@ -59,11 +60,11 @@ class _Pool:
             name: values[np.where(swaps[k], others, rows) if k in swaps else rows]
             for k, (name, values) in enumerate(self.columns.items())
         }
-        predicted = quiet_predictions(self.model, pd.DataFrame(mixed))
+        predicted = self.model.unchecked(pd.DataFrame(mixed))
         return predicted[:, None] if predicted.ndim == 1 else log_odds(predicted)
 
 
-def dependence(model: Any, summaries: list[Summary]) -> pd.Series:
+def dependence(model: Predictor, summaries: list[Summary]) -> pd.Series:
     """Each column's share of how far the output moves when one column is shuffled."""
     width = len(summaries)
     size = int(np.clip(20_000 // width, 16, 256))
@@ -75,7 +76,7 @@ def dependence(model: Any, summaries: list[Summary]) -> pd.Series:
         moves += list(abs(moved.reshape(len(batch), *base.shape) - base).mean((1, 2)))
     return pd.Series(np.array(moves) / (sum(moves) or 1), list(pool.columns))
 
-# %% ../../nbs/library/455_reasons.ipynb #5ddfe130
+# %% ../../nbs/library/455_reasons.ipynb #a702da97
 def _walks(
     pool: _Pool, rows: np.ndarray, ranks: np.ndarray, used: np.ndarray
 ) -> np.ndarray:
@@ -93,18 +94,17 @@ def _walks(
 
 
 def shap_table(
-    model: Any, X: Any, event: int | None = None
+    model: Predictor, X: Any, event: int | None = None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """SHAP values for each row and column, and the rows in the model's columns.
 
     They explain the class numbered `event`. By default that is the event of two
     classes, or each row's likeliest of more.
     """
-    check_is_fitted(model)
-    if (encoder := model._encoder) is None:
+    if (encoder := model.encoder) is None:
         raise ValueError("Reasons need a model that was fitted on a table.")
-    frame, profile = as_frame(X), getattr(model, "_profile", None)
-    predicted = model._predictions(frame)  # checks the rows, and warns of a mismatch
+    frame, profile = as_frame(X), model.profile
+    predicted = model(frame)  # checks the rows, and warns of a mismatch
     if profile is None and len(frame) < 20:
         raise ValueError(
             "This model is from an earlier release, and has no summary of its training "
@@ -135,7 +135,8 @@ def shap_table(
         explained = predicted.argmax(1)
     else:
         rates = None if profile is None else profile.rates
-        explained = event_class(model.classes_, rates) if event is None else event
+        assert model.labels.classes is not None
+        explained = event_class(model.labels.classes, rates) if event is None else event
     names = np.array(encoder.columns)[used]
     return pd.DataFrame(
         values[np.arange(len(frame)), :, explained], frame.index, names
@@ -149,7 +150,7 @@ def _absent(encoder: Any, frame: pd.DataFrame) -> list[str]:
     given = set(map(folded, frame))
     return [name for name in encoder.columns if folded(name) not in given]
 
-# %% ../../nbs/library/455_reasons.ipynb #ff974ddf
+# %% ../../nbs/library/455_reasons.ipynb #9e6c1ae3
 def shown(value: Any) -> str:
     """A cell's value, briefly."""
     if pd.api.types.is_scalar(value) and pd.isna(value):
@@ -166,7 +167,7 @@ def shown(value: Any) -> str:
 
 
 def top_reasons(
-    model: Any, X: Any, top: int = 3, event: int | None = None
+    model: Predictor, X: Any, top: int = 3, event: int | None = None
 ) -> pd.DataFrame:
     """Each row's `top` strongest columns, as text such as "visits = 2 (raises)"."""
     if not pd.api.types.is_integer(top) or top < 1:

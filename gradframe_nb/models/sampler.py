@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GRADFrameSampler']
 
-# %% ../../nbs/library/490_sampler.ipynb #41ba2b44
+# %% ../../nbs/library/490_sampler.ipynb #08647b22
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
@@ -14,30 +14,34 @@ import pandas as pd
 
 from ..method.batches import Run
 from ..method.training import Method
-from gradframe_nb.models.estimators import (
-    _GRADFRAME_LEARNED,
-    _GRADFRAME_SETTINGS,
-    _SETTINGS,
-    GRADFrameSettings,
-    _example,
+from gradframe_nb.models.docstrings import (
+    GRADFRAME_ATTRIBUTES,
+    GRADFRAME_SETTINGS,
+    SETTINGS,
+    example,
 )
-from .learner import Learner
+from .fitting import choose_setting
+from .gradframe_settings import GRADFrameSettings
+from .learner import Learner, Setup
 from .recipes import Recipe
-from .source import Source
-from ..tables.encoding import Labels, as_frame
+from .rehearsal import Rehearsal
+from .source import Examples, Source
+from ..tables.columns import as_frame
+from ..tables.encoding import Labels
+from ..tables.groups import Gap
 from ..tables.tasks import label_kind
 
-# %% ../../nbs/library/490_sampler.ipynb #e1d12ccd
+# %% ../../nbs/library/490_sampler.ipynb #e0e22664
 @dataclass(repr=False, eq=False)
 class GRADFrameSampler(GRADFrameSettings):
     __doc__ = f"""Adds fictitious rows to a table, for any other model to train on.
 
     With gamma="auto" the search is made with networks, and adds no rows unless they
-    clearly help those.{_GRADFRAME_SETTINGS}
+    clearly help those.{GRADFRAME_SETTINGS}
     kind : {{"auto", "classification", "regression"}}, default="auto"
-        What kind of label `y` is, as in `make_task`.{_SETTINGS}{_GRADFRAME_LEARNED}
+        What kind of label `y` is, as in `make_task`.{SETTINGS}{GRADFRAME_ATTRIBUTES}
     sample_indices_ : ndarray
-        The input row behind each output row.""" + _example(
+        The input row behind each output row.""" + example(
         "GRADFrameSampler",
         "(1, 1)",
         "X[:, 0] > 0",
@@ -47,10 +51,8 @@ class GRADFrameSampler(GRADFrameSettings):
     _: KW_ONLY
     kind: str = "auto"
 
-    def _choices(self, learner: Learner) -> tuple[Method, list]:
-        # A one-hot column that has moved is no category, and couldn't be handed back.
-        learner.recipe = replace(learner.recipe, move_categories=False)
-        method, plans = super()._choices(learner)
+    def _choices(self, setup: Setup) -> tuple[Method, list]:
+        method, plans = super()._choices(setup)
         if isinstance(self.gamma, str):
             return method, list(
                 dict.fromkeys(replace(plan, recency=1) for plan in plans)
@@ -61,7 +63,14 @@ class GRADFrameSampler(GRADFrameSettings):
             )
         return method, plans
 
-    def fit_resample(self, X: Any, y: Any, groups: Any = None) -> tuple[Any, Any]:
+    def fit_resample(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        ids: Any = None,
+        gap: Gap | None = None,
+    ) -> tuple[Any, Any]:
         """Add the rows. Validate on real rows only, since a copy gives its row away.
 
         Parameters
@@ -72,6 +81,10 @@ class GRADFrameSampler(GRADFrameSettings):
             Their labels.
         groups : array of shape (rows,), default=None
             Each row's domain.
+        ids : array of shape (rows,), default=None
+            Who each row is about. No fold of the search scores an id that it trained on.
+        gap : int or Timedelta, default=None
+            The days that a label takes to arrive, which those folds leave.
 
         Returns
         -------
@@ -81,15 +94,22 @@ class GRADFrameSampler(GRADFrameSettings):
         labels = pd.Series(Labels.column(y), name=getattr(y, "name", None))
         seed, recipe = self._seed(), Recipe.named(self.recipe)
         classifies = label_kind(labels, self.kind) == "classification"
-        source = Source.of(
-            as_frame(X), labels, groups, classifies, recipe.holdout, seed
-        ).prepared(X, recipe)
-        learner, method, plan = self._tune(source, seed)
+        given = Examples(as_frame(X), labels, groups, ids=ids, gap=gap)
+        source = Source.of(given, classifies, recipe, self.validation, seed)
+        setup, method, plans = self._prepare(source)
+        # A one-hot column that has moved is no category, and couldn't be handed back.
+        setup = replace(setup, recipe=replace(recipe, move_categories=False))
+        plan, search = plans[0], None
+        if len(plans) > 1 and source.plan.folds:
+            rehearsal = Rehearsal(setup, method, seed, self.n_jobs)
+            plan, search = choose_setting(
+                rehearsal, plans, np.arange(len(rehearsal.table.y))
+            )
+        self._record_source(source, search)
         plan = replace(plan, blend=1.0)  # the rows are all that it returns
-        run = Run(source.split, seed, plan)
-        _, _, (made,) = learner.adapted(method, len(labels)).augment(
-            learner.trainer(), [run]
-        )
+        learner = Learner(setup, source, source.plan.split, setup.link(method))
+        run, trainer = Run(learner.split, seed, plan), learner.trainer(final=True)
+        _, _, (made,) = method.adapted(setup.context()).augment(trainer, [run])
         self.sample_indices_ = np.r_[
             : len(labels), self._record_rows(source, plan, made, X, most=2**62)
         ]

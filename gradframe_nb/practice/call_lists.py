@@ -18,7 +18,7 @@ from ..models.reasons import top_reasons
 from ..tables.columns import folded
 from ..tables.encoding import MismatchWarning
 
-# %% ../../nbs/library/720_call_lists.ipynb #d843f667
+# %% ../../nbs/library/720_call_lists.ipynb #d18fc6ba
 def find_event(
     classes: np.ndarray, shares: np.ndarray | None, positive: Any = None
 ) -> int:
@@ -45,7 +45,7 @@ def score_table(
 
     With `top`, only that many rows, the highest first.
     """
-    event, profile = None, getattr(model, "_profile", None)
+    event, profile = None, model.predictor_.profile
     if not hasattr(model, "classes_"):
         ranking = model.predict(X)
         columns = {"prediction": ranking}
@@ -70,7 +70,7 @@ def score_table(
         explained = event if top or positive is not None else None
         # The rows were checked above, and the highest risks are unusual by design.
         with warnings.catch_warnings(action="ignore", category=MismatchWarning):
-            found = top_reasons(model, X.iloc[rows], reasons, explained)
+            found = top_reasons(model.predictor_, X.iloc[rows], reasons, explained)
         table = table.assign(
             **{name: texts.to_numpy() for name, texts in found.items()}
         )

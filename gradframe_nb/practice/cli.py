@@ -17,7 +17,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-# %% ../../nbs/library/790_command_line.ipynb #baa74110
+# %% ../../nbs/library/790_command_line.ipynb #8927c1d3
 _app = typer.Typer(
     help="Models that keep working when the data shifts.",
     add_completion=False,
@@ -86,7 +86,7 @@ def _rows_for(
     """The file's rows, with text left as it was typed unless the model wants a number."""
     from gradframe_nb.tables.columns import folded
 
-    encoder = model._encoder
+    encoder = model.predictor_.encoder
     if encoder is None or not encoder.named:
         return cells.typed(dayfirst, decimal)
     numbered = [

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KChoice', 'choose_k']
 
-# %% ../../nbs/library/650_choose_k.ipynb #142c7f5c
+# %% ../../nbs/library/650_choose_k.ipynb #ca84c54e
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -20,7 +20,8 @@ from scipy.stats import ks_2samp
 from ..method.batches import Rows
 from ..method.networks import MLP
 from ..method.training import ERM, Trainer
-from ..models.source import Source
+from ..models.recipes import PAPER
+from ..models.source import Examples, Source
 from .explain import by_column, shap_values
 from .measures import run_on, small_trainer
 from ..tables.columns import as_frame, find_column
@@ -59,7 +60,7 @@ def _ks_rule(
         ).mean(0)
     return pd.DataFrame(table, ["mean p-value", "K-S statistic"]).T
 
-# %% ../../nbs/library/650_choose_k.ipynb #674f8ceb
+# %% ../../nbs/library/650_choose_k.ipynb #49c48c76
 def _held_out_rule(trainer: Trainer, groupings: _Groupings, seed: int) -> pd.DataFrame:
     table, signal = trainer.rows, torch.zeros_like(trainer.rows.x[0])
     for rows in groupings[max(groupings)]:
@@ -234,12 +235,9 @@ def choose_k(
         raise ValueError(
             f"Every K leaves a group with under {_SHAP_ROWS} rows. Use a coarser period."
         )
+    examples = Examples(task.source.X.iloc[kept], np.asarray(task.source.y)[kept])
     source = Source.of(
-        task.source.X.iloc[kept],
-        np.asarray(task.source.y)[kept],
-        None,
-        task.kind == "classification",
-        0,
+        examples, task.kind == "classification", replace(PAPER, holdout=0)
     )
     trainer = small_trainer(source.rows, source.labels.loss, device)
     several = {k: groups for k, groups in groupings.items() if k > 1}

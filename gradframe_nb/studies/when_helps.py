@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['headline', 'ablation', 'shift_map']
 
-# %% ../../nbs/studies/31_when_helps.ipynb #776c5eb8
+# %% ../../nbs/studies/31_when_helps.ipynb #4c750db8
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -20,10 +20,12 @@ from ..method.ascent import Ascent
 from ..method.jobs import run_jobs
 from ..method.minmax import GRADFrame, Plan
 from ..models.boosting import boosting
-from ..models.learner import Learner
+from ..models.fitting import fit
+from ..models.learner import Setup
+from ..models.predictor import Predictor
 from ..models.recipes import Recipe
 from ..models.sampler import GRADFrameSampler
-from ..models.source import Source
+from ..models.source import Examples, Source
 from ..shift.measures import placebo
 from .contest import as_tables
 from gradframe_nb.studies.rivals import (
@@ -100,7 +102,7 @@ def headline(size: str = "full", **jobs: Any) -> dict[str, pd.DataFrame]:
         result.runs["setting"] = [runs[method][1] for method in result.runs["method"]]
     return as_tables("headline", results)
 
-# %% ../../nbs/studies/31_when_helps.ipynb #89149444
+# %% ../../nbs/studies/31_when_helps.ipynb #9fd3df86
 _PAPER, _CAPPED = Recipe.named("paper"), Ascent(radius=2)
 _OFF: dict = dict.fromkeys(["weigh", "target_encoding", "log_link", "time"], False)
 _ONE = Recipe(members=1, epochs=12, trees=0, **_OFF)
@@ -128,10 +130,12 @@ _VARIANTS = {
 
 
 def _forced(task: Task, recipe: Recipe, plan: Plan) -> float:
-    source = Source.of_task(task, recipe)
-    (model,), _ = Learner(source, recipe).fit(GRADFrame(), plan, [0])
-    outputs = model.outputs(source.features(task.target.X))
-    return target_scores(task, source.labels.predictions(outputs))[0]
+    source = Source.of(Examples.of(task.source), task.kind == "classification", recipe)
+    fitted = fit(Setup(source, recipe), GRADFrame(), [plan], [0], validates=False)
+    model = Predictor(
+        source.encoder, source.labels, fitted.ensembles[0], fitted.targets
+    )
+    return target_scores(task, model.unchecked(task.target.X))[0]
 
 
 def _thinned(task: Task, most: int) -> Task:
