@@ -387,7 +387,7 @@ def _backtest(
     if out is not None:
         _write(result.runs.round(6), out)
 
-# %% ../../nbs/library/790_command_line.ipynb #ea6b0258
+# %% ../../nbs/library/790_command_line.ipynb #4727de28
 @_app.command("predict")
 def _predict(
     model: _Model,
@@ -465,7 +465,7 @@ def _monitor(
     fitted, cells = load_model(model), read_cells(file, encoding, sheet)
     if out is not None:
         check_writable(out)
-    usual = getattr(getattr(fitted, "_profile", None), "label", None)
+    usual = fitted.predictor_.profile and fitted.predictor_.profile.label
     table = _rows_for(fitted, cells, dayfirst, decimal, [by, label or usual])
     watch = monitor(fitted, table, by, label=label, period=period, dayfirst=dayfirst)
     print(watch, flush=True)
