@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['METHODS', 'get_method']
 
-# %% ../../nbs/library/290_methods.ipynb #1570ed91
+# %% ../../nbs/library/290_methods.ipynb #fe031e30
 from .alignment import CORAL, DANN
 from .meta import MLDG, Fish, MetaReg, PGrad
 from .penalties import IGA, IRM, PIRM, RDM, SD, VREx
@@ -17,11 +17,12 @@ from gradframe_nb.baselines.reweighting import (
     GroupDRO,
     Mixup,
 )
+from .tails import Chi2DRO, CVaR
 from ..method.messages import suggestion
 from ..method.minmax import GRADFrame
 from ..method.training import ERM, BalancedERM, Method
 
-# %% ../../nbs/library/290_methods.ipynb #76e4063a
+# %% ../../nbs/library/290_methods.ipynb #682bf0b9
 METHODS: dict[str, Method] = {
     "erm": ERM(),
     "mldg": MLDG(),
@@ -44,6 +45,8 @@ METHODS: dict[str, Method] = {
     "pirm-learned": PIRM(learn_scale=True),
     "coral": CORAL(),
     "dann": DANN(),
+    "cvar": CVaR(),
+    "chi2": Chi2DRO(),
     "erm-balanced": BalancedERM(),
     "gradframe": GRADFrame(),
 }

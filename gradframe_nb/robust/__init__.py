@@ -5,7 +5,23 @@
 # %% auto #0
 __all__ = []
 
-# %% ../../nbs/library/020_robust.ipynb #beeffe37
+# %% ../../nbs/library/020_robust.ipynb #706fc67f
+from .coral import coral_penalty
+from .domains import GroupDROLoss, irm_penalty, vrex_penalty
 from .fictitious import fictitious_batch
+from .groups import balanced_weights, worst_group_accuracy
+from .kl import kl_dro
+from .tails import chi2_dro, cvar
 
-__all__ = ["fictitious_batch"]
+__all__ = [
+    "cvar",
+    "kl_dro",
+    "chi2_dro",
+    "GroupDROLoss",
+    "vrex_penalty",
+    "irm_penalty",
+    "coral_penalty",
+    "fictitious_batch",
+    "balanced_weights",
+    "worst_group_accuracy",
+]
