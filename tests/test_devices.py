@@ -1,10 +1,12 @@
-"""The meta device catches a stray CPU tensor or a wait for the host. With a GPU, CUDA is compared with the CPU."""
+"""The meta device catches a stray CPU tensor or a wait for the host. CUDA, real or pretended, is compared with the CPU."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from pretended_cuda import pretended_cuda
 
 from gradframe_nb import (
     DGClassifier,
@@ -27,6 +29,8 @@ from gradframe_nb.method.optimiser import Schedule
 from gradframe_nb.method.toy import toy_domains
 from gradframe_nb.method.training import Trainer
 from gradframe_nb.studies.cmnist import C1, Digits, convnet, fit_cmnist
+from tools.execute import run_alone
+from tools.sync import notebooks
 
 ROWS, SPLIT = toy_domains([2, 0, -1], n=60, width=4)
 ENDLESS = Split(SPLIT.train, tuple(rows[:0] for rows in SPLIT.valid))
@@ -43,10 +47,53 @@ STEPPED |= {
 }
 
 
+@pytest.fixture
+def cuda():
+    """The real device where there is one, and otherwise a pretended one."""
+    with nullcontext() if torch.cuda.is_available() else pretended_cuda():
+        yield
+
+
 def gpu(test):
-    return pytest.mark.gpu(
-        pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")(test)
-    )
+    return pytest.mark.gpu(pytest.mark.usefixtures("cuda")(test))
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda t: t.numpy(),
+        lambda t: np.asarray(t[1:]),
+        lambda t: t + torch.ones(3),
+        lambda t: torch.cat([t, t.cpu()]),
+        lambda t: torch.ones(3)[t.long()],
+        lambda t: torch.nn.Linear(3, 1)(t),
+        lambda t: torch.nn.Linear(3, 1).cuda()(t.cpu()),
+        lambda t: torch.rand(3, device=t.device, generator=torch.Generator()),
+    ],
+)
+def test_the_pretended_device_refuses_what_cuda_refuses(mistake):
+    with (
+        pretended_cuda(),
+        pytest.raises((TypeError, RuntimeError), match="c[up]|device"),
+    ):
+        mistake(torch.ones(3, device="cuda") * 2)
+
+
+def test_the_pretended_device_allows_what_cuda_allows_and_counts_waits():
+    with pretended_cuda() as device:
+        host = torch.arange(3)
+        t = host.cuda()[host] * torch.tensor(2)
+        assert t.is_cuda and host.is_cpu and not device.waits
+        assert t.cpu().numpy().sum() == t.sum().item() == t[t > 0].sum()
+        assert device.waits[:3] == ["to", "item", "__getitem__"]
+
+
+@pytest.mark.parametrize(
+    "lesson", ["dro_guarantees", "adversarial_images", "worst_group", "own_loop"]
+)
+def test_a_lesson_runs_on_the_pretended_device(lesson):
+    (path,) = (path for path in notebooks() if path.stem.endswith(lesson))
+    run_alone(path, within=pretended_cuda)
 
 
 @pytest.mark.parametrize("name", STEPPED)

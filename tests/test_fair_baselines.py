@@ -23,6 +23,7 @@ NEUTRAL = {
     "fish": {"strength": 1.0},
     "pgrad": {"strength": 1.0},
     "eqrm": {"strength": 0.5},
+    "cvar": {"strength": 1.0},
     "ada": {"ascent": Ascent(steps=0)},
     "gradframe": {"plan": Plan(ascent=Ascent(steps=0))},
 }

@@ -4,7 +4,9 @@ import multiprocessing
 import os
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -60,12 +62,19 @@ def run_cells(path: Path) -> None:
             pyplot.close("all")
 
 
-def run_alone(path: Path) -> None:
+def _run_within(path: Path, within: Callable[[], AbstractContextManager]) -> None:
+    with within():
+        run_cells(path)
+
+
+def run_alone(
+    path: Path, within: Callable[[], AbstractContextManager] = nullcontext
+) -> None:
     """`run_cells` in a new process, forked from one that has paid for the slow imports."""
     context = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
     context.set_forkserver_preload(_SLOW_IMPORTS)
     with ProcessPoolExecutor(1, context) as pool:
-        pool.submit(run_cells, path.resolve()).result()
+        pool.submit(_run_within, path.resolve(), within).result()
 
 
 if __name__ == "__main__":

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = []
 
-# %% ../../nbs/library/020_robust.ipynb #706fc67f
+# %% ../../nbs/library/020_robust.ipynb #6538653c
+from .adversarial import l2_attack, wasserstein_batch
 from .coral import coral_penalty
 from .domains import GroupDROLoss, irm_penalty, vrex_penalty
 from .fictitious import fictitious_batch
@@ -22,6 +23,8 @@ __all__ = [
     "irm_penalty",
     "coral_penalty",
     "fictitious_batch",
+    "wasserstein_batch",
+    "l2_attack",
     "balanced_weights",
     "worst_group_accuracy",
 ]
