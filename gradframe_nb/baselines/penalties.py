@@ -5,19 +5,21 @@
 # %% auto #0
 __all__ = ['VREx', 'IRM', 'PIRM', 'IGA', 'RDM', 'SD']
 
-# %% ../../nbs/library/210_penalties.ipynb #528fc200
+# %% ../../nbs/library/210_penalties.ipynb #bda1f9d1
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from ..method.batches import Run
+from ..method.selection import HeldOut, Selection, selected_by
 from ..method.stack import Stack
 from ..method.step import Step
 from ..method.training import Method, Trainer
 
-# %% ../../nbs/library/210_penalties.ipynb #5afed391
+# %% ../../nbs/library/210_penalties.ipynb #d6b6d4bf
 def _penalty_weight(step: Step) -> Tensor:
     return step.strength.clamp(max=1) if step.warming_up else step.strength
 
@@ -28,13 +30,17 @@ class VREx(Method):
 
     strength: float = 10.0
     warmup: float = 0.1
+    selection: Selection = selected_by("objective")
     grid = (0.01, 0.1, 1.0, 10.0, 100.0)
 
     def objective(self, step: Step) -> Tensor:
         risks = step.risks()
         return step.pooled(risks) + _penalty_weight(step) * risks.var(1, correction=0)
 
-# %% ../../nbs/library/210_penalties.ipynb #3c0ffc65
+    def held_out_objective(self, held: HeldOut, strength: float) -> float:
+        return held.pooled + strength * float(held.means(held.losses).var())
+
+# %% ../../nbs/library/210_penalties.ipynb #7ba7c090
 @dataclass(frozen=True)
 class IRM(Method):
     """Penalises the squared gradient of each risk with respect to an output scale."""
@@ -44,6 +50,7 @@ class IRM(Method):
     learn_scale: bool = False
     # False squares one estimate, which is exact when a batch is all the rows.
     halves: bool = True
+    selection: Selection = selected_by("objective")
     grid = (0.01, 0.1, 1.0, 10.0, 100.0)
 
     def auxiliary_parameters(
@@ -70,6 +77,11 @@ class IRM(Method):
     def objective(self, step: Step) -> Tensor:
         risks, penalties = self._risks_and_penalties(step)
         return step.pooled(risks) + _penalty_weight(step) * penalties.mean(1)
+
+    def held_out_objective(self, held: HeldOut, strength: float) -> float:
+        return held.pooled + strength * float(
+            np.mean(held.means(held.scale_slopes) ** 2)
+        )
 
 
 @dataclass(frozen=True)
@@ -106,7 +118,7 @@ class IGA(Method):
         spread = (gradients - gradients.mean(1, keepdim=True)).square().sum((1, 2))
         return step.pooled(risks) + step.strength * spread
 
-# %% ../../nbs/library/210_penalties.ipynb #8ba4237f
+# %% ../../nbs/library/210_penalties.ipynb #58dfdf1d
 def _discrepancy(losses: Tensor, v: Tensor) -> Tensor:
     """The sum above for each model, as a value plus a term that is zero and has the right gradient."""
     fixed = losses.detach()
@@ -131,6 +143,7 @@ class RDM(Method):
 
     strength: float = 5.0
     warmup: float = 0.1
+    selection: Selection = selected_by("objective")
     grid = (0.001, 0.01, 0.1, 1.0, 5.0)
 
     def objective(self, step: Step) -> Tensor:
@@ -143,6 +156,17 @@ class RDM(Method):
         variances = losses.flatten(1).var(1) + (worst * losses.var(2)).sum(1)
         penalty = _discrepancy(losses.flatten(1), v) + 0.004 / RDM.strength * variances
         return step.pooled(risks) + step.strength * penalty
+
+    def held_out_objective(self, held: HeldOut, strength: float) -> float:
+        # The kernel matrix has a cell for each pair of rows, so each domain's losses
+        # are summarised by 64 quantiles.
+        parts = [held.losses[held.domains == k] for k in np.unique(held.domains)]
+        levels = np.linspace(0, 1, 129)[1::2]
+        losses = torch.tensor(np.array([np.quantile(part, levels) for part in parts]))
+        v = torch.full_like(losses, -1 / len(parts))
+        v[losses.mean(1).argmax()] += 1
+        gap = _discrepancy(losses.view(1, -1), v.view(1, -1) / 64)
+        return held.pooled + strength * float(gap)
 
 # %% ../../nbs/library/210_penalties.ipynb #266b00a5
 @dataclass(frozen=True)

@@ -5,17 +5,18 @@
 # %% auto #0
 __all__ = ['CVaR', 'Chi2DRO']
 
-# %% ../../nbs/library/225_tails.ipynb #99260d0d
+# %% ../../nbs/library/225_tails.ipynb #63a37254
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from ..method.selection import HeldOut, Selection, selected_by
 from ..method.step import Step
 from ..method.training import Method
 from ..robust.kl import scaled_to_radius
 
-# %% ../../nbs/library/225_tails.ipynb #a0e75f83
+# %% ../../nbs/library/225_tails.ipynb #868d507a
 def _losses_and_masses(step: Step) -> tuple[Tensor, Tensor]:
     """Each row's unweighted loss and its probability, both `[models, rows]`."""
     losses = step.loss(step.outputs(), step.batch.y).flatten(1)
@@ -23,7 +24,12 @@ def _losses_and_masses(step: Step) -> tuple[Tensor, Tensor]:
     mass = torch.ones_like(losses) if weight is None else weight.flatten(1) + 1e-12
     return losses, mass / mass.sum(1, keepdim=True)
 
-# %% ../../nbs/library/225_tails.ipynb #739ff206
+
+def _held_losses_and_masses(held: HeldOut) -> tuple[Tensor, Tensor]:
+    mass = torch.tensor(held.weight) + 1e-12
+    return torch.tensor(held.losses).double(), mass / mass.sum()
+
+# %% ../../nbs/library/225_tails.ipynb #03d40de8
 def _tail_mean(losses: Tensor, mass: Tensor, alpha: Tensor) -> Tensor:
     worst_first, order = losses.sort(descending=True)
     mass = mass.gather(1, order)
@@ -36,6 +42,7 @@ class CVaR(Method):
     """Minimises the mean of the worst losses. Its strength is their share."""
 
     strength: float = 0.8
+    selection: Selection = selected_by("objective")
     by_domain, grid = False, (0.95, 0.8, 0.6, 0.4, 0.2)
 
     def __post_init__(self) -> None:
@@ -47,7 +54,11 @@ class CVaR(Method):
     def objective(self, step: Step) -> Tensor:
         return _tail_mean(*_losses_and_masses(step), step.strength)
 
-# %% ../../nbs/library/225_tails.ipynb #9c66307c
+    def held_out_objective(self, held: HeldOut, strength: float) -> float:
+        losses, mass = _held_losses_and_masses(held)
+        return float(_tail_mean(losses[None], mass[None], torch.tensor([strength])))
+
+# %% ../../nbs/library/225_tails.ipynb #e9c9419d
 def _chi2_weights(losses: Tensor, mass: Tensor, radius: float) -> Tensor:
     def ratios(scores: Tensor) -> Tensor:
         line = (1 + scores).relu()
@@ -64,9 +75,14 @@ class Chi2DRO(Method):
     """Minimises the worst risk within a χ² ball. Its strength is the radius."""
 
     strength: float = 0.1
+    selection: Selection = selected_by("objective")
     by_domain, grid = False, (0.001, 0.01, 0.1, 0.3, 1.0)
 
     def objective(self, step: Step) -> Tensor:
         losses, mass = _losses_and_masses(step)
         weights = torch.vmap(_chi2_weights)(losses.detach(), mass, step.strength)
         return (weights * losses).sum(1)
+
+    def held_out_objective(self, held: HeldOut, strength: float) -> float:
+        losses, mass = _held_losses_and_masses(held)
+        return float(_chi2_weights(losses, mass, strength) @ losses)

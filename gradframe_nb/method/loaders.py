@@ -16,14 +16,14 @@ from torch import Tensor
 
 from .batches import Rows, Run
 
-# %% ../../nbs/library/142_loaders.ipynb #3e8a2e88
+# %% ../../nbs/library/142_loaders.ipynb #3379df22
 def _endless(
     loader: Iterable, size: int, targets: Callable
 ) -> Iterator[tuple[Tensor, Tensor]]:
     waiting: list = []
     while True:
         empty = True
-        for x, y in loader:
+        for x, y, *_ in loader:  # WILDS adds metadata
             waiting, empty = [*waiting, (x, targets(y))], False
             while sum(len(y) for _, y in waiting) >= size:
                 x, y = (torch.cat(parts) for parts in zip(*waiting))
@@ -88,7 +88,7 @@ class Loaders:
     def evaluate(self, models: Any, index: np.ndarray) -> tuple[Tensor, Rows]:
         batches = (batch for k in index for batch in self.loaders[k])
         outputs, targets = zip(
-            *((models.outputs(x), self.targets(y)) for x, y in batches)
+            *((models.outputs(x), self.targets(y)) for x, y, *_ in batches)
         )
         y = torch.cat(targets).to(outputs[0].device)
         return torch.cat(outputs, dim=1), Rows(y[:, :0], y)

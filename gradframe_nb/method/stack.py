@@ -15,7 +15,7 @@ from torch import Tensor
 
 from .networks import Network
 
-# %% ../../nbs/library/148_stack.ipynb #50fd1eeb
+# %% ../../nbs/library/148_stack.ipynb #e54015e7
 @dataclass(frozen=True)
 class Checkpoint:
     """One model at its best epoch, with its optimiser's state."""
@@ -34,7 +34,7 @@ class Stack:
     weights: Tensor  # [models, P]
     scale: Tensor  # [models]
     auxiliary: Tensor  # [models, E]
-    history: list[list[float]]  # each model's held-out loss after each epoch
+    history: list[list[float]]  # each model's held-out score after each epoch
     checkpoints: tuple[Checkpoint, ...] = ()  # if the loop was asked for them
 
     def __len__(self) -> int:
@@ -88,7 +88,7 @@ class Stack:
             tuple(checkpoint for s in stacks for checkpoint in s.checkpoints),
         )
 
-# %% ../../nbs/library/148_stack.ipynb #a962dc2e
+# %% ../../nbs/library/148_stack.ipynb #7aca137d
 @dataclass
 class EarlyStopping:
     """Keeps one model's best weights, and says when to stop."""
@@ -96,11 +96,13 @@ class EarlyStopping:
     patience: int
     losses: list[float] = field(default_factory=list)
     waited: int = 0
+    keeps_last: bool = False  # whether to record the losses and not act on them
     best: Stack = field(init=False)
 
     def record(self, model: Stack, loss: float | None) -> bool:
         """Whether `model` is the best so far. With no held-out loss, the last is."""
         improved = loss is None or not loss >= min(self.losses, default=np.nan)
+        improved |= self.keeps_last
         self.losses += [] if loss is None else [loss]
         self.waited = 0 if improved else self.waited + 1
         if improved:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FitContext', 'Method', 'configured', 'tunable', 'ERM', 'BalancedERM', 'Trainer', 'warn_of_failures']
 
-# %% ../../nbs/library/150_training.ipynb #ced55e82
+# %% ../../nbs/library/150_training.ipynb #13fefa57
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -23,10 +23,16 @@ from .batches import Rows, Run, StackedRandom, pick_device
 from .losses import BINARY, Loss
 from .networks import Network, as_network
 from .optimiser import Schedule, average_weights, end_epoch
+from gradframe_nb.method.selection import (
+    HeldOut,
+    Selection,
+    check_selection,
+    selected_by,
+)
 from .stack import Checkpoint, EarlyStopping, Stack
 from .step import Step
 
-# %% ../../nbs/library/150_training.ipynb #c79cb124
+# %% ../../nbs/library/150_training.ipynb #211deea1
 @dataclass(frozen=True)
 class FitContext:
     """What an estimator tells a method before tuning or fitting it."""
@@ -54,6 +60,10 @@ class Method:
         The main setting, which an objective reads as `step.strength`.
     warmup : float, default=0.0
         The share of the steps during which `step.warming_up` is true.
+    selection : {"pooled", "worst", "objective", "last"} or callable, default="pooled"
+        Which epoch is kept: that with the lowest held-out loss, the lowest in the
+        worst domain, the lowest `held_out_objective`, the last, or the lowest value
+        of `selection(losses, domains)`. Some methods have another default.
 
     Attributes
     ----------
@@ -91,6 +101,7 @@ class Method:
 
     strength: float = _Unset(0.0)
     warmup: float = 0.0
+    selection: Selection = selected_by("pooled")
     by_domain: ClassVar[bool] = True
     grid: ClassVar[Any] = ()
     restarts_adam: ClassVar[bool] = False
@@ -145,6 +156,22 @@ class Method:
             The batch and the models.
         """
         step.follow(self.gradient(step))
+
+    def held_out_objective(self, held: HeldOut, strength: float) -> float:
+        """The score of the rule "objective". By default it is the pooled loss.
+
+        Parameters
+        ----------
+        held : HeldOut
+            One model's `losses` on held-out rows, with their `weight` and `domains`.
+        strength : float
+            That model's strength.
+
+        Returns
+        -------
+        float
+        """
+        return held.pooled
 
     def auxiliary_parameters(
         self, weights: Tensor, head: Tensor, n_domains: int
@@ -384,7 +411,7 @@ class BalancedERM(Method):
     def objective(self, step: Step) -> Tensor:
         return step.risks().mean(1)
 
-# %% ../../nbs/library/150_training.ipynb #f0cfde48
+# %% ../../nbs/library/150_training.ipynb #83d82a7f
 @dataclass
 class Trainer:
     """Rows, a network, a loss and a schedule: all that compared methods share."""
@@ -411,6 +438,7 @@ class Trainer:
     def require(self, method: Method, runs: Sequence[Run]) -> None:
         """Refuse a method that can't work with these rows and runs."""
         name = type(method).__name__
+        check_selection(method.selection)
         if method.by_domain and min(len(run.split.train) for run in runs) < 2:
             raise ValueError(
                 f"{name} compares domains, and there is only one. Give groups with two or more."
@@ -518,7 +546,8 @@ class Trainer:
         generators, alive = [run.rng(2) for run in runs], list(range(len(runs)))
         steps = schedule.epochs * schedule.steps_per_epoch
         warm_steps = min(int(method.warmup * steps), steps - 1) * step.in_step
-        rules, saved = [EarlyStopping(schedule.patience) for _ in runs], {}
+        last, saved = method.selection == "last", {}
+        rules = [EarlyStopping(schedule.patience, keeps_last=last) for _ in runs]
         for m, run in enumerate(runs):
             if run.resume:
                 rules[m].losses += run.resume.best.history[0]
@@ -532,9 +561,10 @@ class Trainer:
             if step.warming_up:
                 continue
             now = _current_models(method, step)
-            losses = self._held_out_losses(now, [runs[m] for m in alive])
+            held = self._held_out(now, [runs[m] for m in alive])
             for place, m in enumerate(alive):
-                if rules[m].record(now[[place]], losses[place]) and checkpoints:
+                score = _score(method, runs[m], held[place])
+                if rules[m].record(now[[place]], score) and checkpoints:
                     memory = {k: v[place].clone() for k, v in step.memory.items()}
                     saved[m] = step.parameters[place].detach().clone(), memory
             going = [place for place, m in enumerate(alive) if not rules[m].stopped]
@@ -553,8 +583,8 @@ class Trainer:
             )
         return stack
 
-    def _held_out_losses(self, models: Stack, runs: Sequence[Run]) -> list:
-        """Each model's loss, or None. Models with the same rows are scored together."""
+    def _held_out(self, models: Stack, runs: Sequence[Run]) -> list[HeldOut | None]:
+        """Each model on its held-out rows. Those with the same rows run together."""
         alike: dict[tuple, list[int]] = {}
         for m, run in enumerate(runs):
             key = (run.emphasis, *(part.tobytes() for part in run.split.valid))
@@ -564,19 +594,31 @@ class Trainer:
             valid, emphasis = runs[group[0]].split.valid, runs[group[0]].emphasis
             if any(map(len, valid)):
                 outputs, rows = self.rows.evaluate(models[group], np.concatenate(valid))
-                weight = np.repeat(
-                    emphasis or [1.0] * len(valid), self.rows.sizes(valid)
+                domains = np.repeat(range(len(valid)), self.rows.sizes(valid))
+                weight = np.array(emphasis or [1.0] * len(valid))[domains]
+                if rows.weight is not None:
+                    weight = weight * rows.weight.cpu().numpy()
+                losses = self.loss(outputs, rows.y).cpu().numpy()
+                slopes = (
+                    (self.loss.slope(outputs, rows.y) * outputs).sum(-1).cpu().numpy()
                 )
-                weight = weight * (
-                    1 if rows.weight is None else rows.weight.cpu().numpy()
-                )
-                for m, losses in zip(group, self.loss(outputs, rows.y).cpu().numpy()):
-                    found[m] = float(losses @ weight / max(weight.sum(), 1e-12))
+                for m, own_losses, own_slopes in zip(group, losses, slopes):
+                    found[m] = HeldOut(own_losses, weight, domains, own_slopes)
         return found
 
     def held_out_loss(self, model: Stack, run: Run) -> float:
         """One model's mean loss on its run's held-out rows, with the run's emphasis."""
-        return self._held_out_losses(model, [run])[0] or 0.0
+        (held,) = self._held_out(model, [run])
+        return held.pooled if held else 0.0
+
+
+def _score(method: Method, run: Run, held: HeldOut | None) -> float | None:
+    if held is None:
+        return None
+    if method.selection == "objective":
+        strength = method.strength if run.setting is None else run.setting
+        return method.held_out_objective(held, strength)
+    return held.score(method.selection)
 
 
 def _current_models(method: Method, step: Step) -> Stack:
