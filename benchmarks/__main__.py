@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import torch
 
-from benchmarks import launches, scale, speed
+from benchmarks import launches, losses, scale, speed
 from gradframe_nb.course import stored_path
 
 PARTS = {
@@ -16,6 +16,7 @@ PARTS = {
     "ascent": speed.ascent,
     "training": speed.training,
     "methods": speed.methods,
+    "losses": losses.losses,
     "search": speed.search,
     "libraries": speed.libraries,
     "scale": scale.scale,

@@ -26,6 +26,7 @@ website:
           - reference/quickstart.ipynb
           - reference/guide.ipynb
           - reference/limits.ipynb
+          - reference/own_loop.ipynb
           - reference/extending.ipynb
       - { section: API, href: reference/api.ipynb, contents: [{ auto: "api/*.qmd" }] }
       - { section: Studies, contents: [{ auto: "studies/*.ipynb" }] }

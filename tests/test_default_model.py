@@ -165,7 +165,6 @@ def test_a_classifier_predicts_at_the_latest_rate(rng):
     assert model.predict_proba(X)[:, 1].mean() == pytest.approx(0.5, abs=0.05)
 
 
-
 def test_fictitious_rows_are_possible_customers(rng):
     X = pd.DataFrame(
         {
@@ -213,7 +212,9 @@ def test_a_wide_table_is_screened_and_not_searched(rng):
         X[:500], y[:500], np.arange(500) % 2
     )
     assert model.search_ is None and "wide" in model.summary()
-    assert len(model.predictor_.ensemble.stacks[0].network.encoding.column.unique()) == 128
+    assert (
+        len(model.predictor_.ensemble.stacks[0].network.encoding.column.unique()) == 128
+    )
     assert model.score(X[500:], y[500:]) > 0.75
 
 
@@ -224,7 +225,9 @@ def test_weights_and_three_classes_reach_the_trees(rng):
     model = DGClassifier(recipe=SMALL, random_state=0).fit(
         X, spoiled, sample_weight=weights
     )
-    trees = model.predictor_.ensemble.stacks[-1].outputs(model.predictor_.features(X))[0]
+    trees = model.predictor_.ensemble.stacks[-1].outputs(model.predictor_.features(X))[
+        0
+    ]
     assert model.score(X, y) > 0.9 and (trees.argmax(1).numpy() == y).mean() > 0.9
 
 

@@ -154,8 +154,8 @@ def test_bad_input_is_named(table, quick, spoil, message):
         (DGClassifier("eqrm", strength=2), "between 0 and 1"),
         (DGClassifier(network=nn.Linear(99, 1)), "must map rows of shape"),
         (
-            DGClassifier(network=lambda n, _: nn.Sequential(nn.Linear(n, 2))),
-            "one logit",
+            DGClassifier(network=lambda n, _: nn.Sequential(nn.Linear(n, 3))),
+            "it gives 3",
         ),
         (DGRegressor(), "needs a number"),
     ],
@@ -199,9 +199,9 @@ def test_an_identifier_is_ignored_by_name_and_a_constant_model_is_reported(
         DGClassifier(recipe=quick).fit(
             pd.DataFrame({"id": [f"c{k}" for k in range(360)]}), table[1]
         )
-    assert "'id' hardly repeats" in str(
-        caught[0].message
-    ) and "beat a constant" in str(caught[-1].message)
+    assert "'id' hardly repeats" in str(caught[0].message) and "beat a constant" in str(
+        caught[-1].message
+    )
 
 
 def test_a_million_distinct_texts_cost_no_features():

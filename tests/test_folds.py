@@ -26,7 +26,10 @@ from gradframe_nb.models.out_of_fold import made_up
 def test_no_fold_trains_on_what_it_scores(seed, count, people, scheme, gap):
     rng = np.random.default_rng(seed)
     codes = np.arange(900) % count
-    days, ids = 30 * codes + rng.integers(0, 30, 900), people and rng.integers(0, people, 900)
+    days, ids = (
+        30 * codes + rng.integers(0, 30, 900),
+        people and rng.integers(0, people, 900),
+    )
     timing = None if gap is None else Timing(days, days + gap)
     split = Split.of(codes, 0.1, seed, ids)
     plan = FoldPlan.of(Domains.of(codes), split, scheme, 3, 700, timing)
@@ -44,16 +47,29 @@ def test_no_fold_trains_on_what_it_scores(seed, count, people, scheme, gap):
 
 
 def test_a_history_too_short_for_the_gap_says_so_and_keeps_ids_apart(quick):
-    x, months = np.random.default_rng(0).normal(size=(300, 1)), ["Jan-24", "Feb-24", "Mar-24"] * 100
-    model = DGClassifier(recipe=quick).fit(x, x[:, 0] > 0, months, ids=np.arange(300) // 3, gap=90)
+    x, months = (
+        np.random.default_rng(0).normal(size=(300, 1)),
+        ["Jan-24", "Feb-24", "Mar-24"] * 100,
+    )
+    model = DGClassifier(recipe=quick).fit(
+        x, x[:, 0] > 0, months, ids=np.arange(300) // 3, gap=90
+    )
     assert "too short for folds that leave the gap" in model.summary()
-    assert set(model.validation_["domain"]) == {"Mar-24"} and model.validation_["id"].is_unique
-    for groups, message in [(None, "gap needs groups"), (list("abc") * 100, "no dates")]:
+    assert (
+        set(model.validation_["domain"]) == {"Mar-24"}
+        and model.validation_["id"].is_unique
+    )
+    for groups, message in [
+        (None, "gap needs groups"),
+        (list("abc") * 100, "no dates"),
+    ]:
         with pytest.raises(ValueError, match=message):
             model.fit(x, x[:, 0] > 0, groups, gap=90)
 
 
-@pytest.mark.parametrize(("wander", "most"), [(0, {"latest": 10, "trend": 2}), (1, {"trend": 14})])
+@pytest.mark.parametrize(
+    ("wander", "most"), [(0, {"latest": 10, "trend": 2}), (1, {"trend": 14})]
+)
 def test_a_level_that_stays_or_wanders_is_seldom_taken_for_a_trend(wander, most):
     rng, chosen = np.random.default_rng(0), []
     for _ in range(200):
@@ -63,8 +79,12 @@ def test_a_level_that_stays_or_wanders_is_seldom_taken_for_a_trend(wander, most)
         for k in (3, 4, 5):
             levels = Levels(np.arange(k), np.ones(k), measured[:k] - measured[k - 1])
             for name in FORECASTS:
-                outputs[name] += list(measured[k - 1] + levels.change(name, np.full(100, k)))
+                outputs[name] += list(
+                    measured[k - 1] + levels.change(name, np.full(100, k))
+                )
         table = made_up(SQUARED, torch.tensor(y[3:]).view(-1, 1), 3)
-        outputs = {name: torch.tensor(values)[:, None] for name, values in outputs.items()}
+        outputs = {
+            name: torch.tensor(values)[:, None] for name, values in outputs.items()
+        }
         chosen.append(choose_forecast(table, outputs, sees_a_trend=True))
     assert all(chosen.count(name) <= count for name, count in most.items())

@@ -152,7 +152,9 @@ def test_reasons_name_the_planted_column_with_its_value(model):
 
 def test_shap_values_add_up_to_the_whole_models_log_odds(model):
     X = customers(50, seed=5)[0]
-    rest = logit(model.predict_proba(X)[:, 1]) - shap_table(model.predictor_, X)[0].sum(axis=1)
+    rest = logit(model.predict_proba(X)[:, 1]) - shap_table(model.predictor_, X)[0].sum(
+        axis=1
+    )
     assert rest.std() < 1e-3
 
 

@@ -28,7 +28,13 @@ from gradframe_nb import (
 )
 
 SMALL = Recipe(
-    hidden=(16,), members=1, epochs=2, learning_rate=0.02, averaging=0.8, trees=1, bins=4
+    hidden=(16,),
+    members=1,
+    epochs=2,
+    learning_rate=0.02,
+    averaging=0.8,
+    trees=1,
+    bins=4,
 )
 MONTHS = pd.date_range("2024-01-01", periods=12, freq="MS")
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -90,7 +96,9 @@ def labelled(values, kind):
 def estimator(kind, which):
     classifies = kind != "number"
     gradframe, other = (
-        (GRADFrameClassifier, DGClassifier) if classifies else (GRADFrameRegressor, DGRegressor)
+        (GRADFrameClassifier, DGClassifier)
+        if classifies
+        else (GRADFrameRegressor, DGRegressor)
     )
     memoriser = (KNeighborsClassifier if classifies else KNeighborsRegressor)(2)
     return {
@@ -105,11 +113,22 @@ def real_score(model, X, y):
     if not hasattr(model, "classes_"):
         return r2_score(y, model.predict(X))
     chances = model.predict_proba(X)
-    return roc_auc_score(y, chances[:, 1] if chances.shape[1] == 2 else chances, multi_class="ovr")
+    return roc_auc_score(
+        y, chances[:, 1] if chances.shape[1] == 2 else chances, multi_class="ovr"
+    )
 
 
-WORLDS = [ids_over_time, ids_over_places, overlapping_windows, nested_categories, few_rows]
-KINDS, MODELS = ["two", "several", "number"], ["gradframe", "vrex", "member", "boosting"]
+WORLDS = [
+    ids_over_time,
+    ids_over_places,
+    overlapping_windows,
+    nested_categories,
+    few_rows,
+]
+KINDS, MODELS = (
+    ["two", "several", "number"],
+    ["gradframe", "vrex", "member", "boosting"],
+)
 # Every world meets every kind of label, and the models take turns.
 CASES = [
     (world, kind, MODELS[(w + k) % 4])
@@ -118,7 +137,9 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize(("world", "kind", "which"), [*CASES, (many_columns, "two", "gradframe")])
+@pytest.mark.parametrize(
+    ("world", "kind", "which"), [*CASES, (many_columns, "two", "gradframe")]
+)
 def test_a_model_with_nothing_to_find_says_so(world, kind, which):
     X, noise, about = world(np.random.default_rng(0))
     with pytest.warns(UserWarning, match="did not clearly beat a constant"):
@@ -152,7 +173,10 @@ def test_a_planted_signal_gets_its_real_score(world, kind, which):
 def test_memorised_customers_do_not_spread_the_probabilities():
     X, noise, about = ids_over_time(np.random.default_rng(0))
     model = estimator("two", "gradframe").fit(X, noise > 0, **about)
-    assert model.predict_proba(ids_over_time(np.random.default_rng(1))[0])[:, 1].std() < 0.06
+    assert (
+        model.predict_proba(ids_over_time(np.random.default_rng(1))[0])[:, 1].std()
+        < 0.06
+    )
 
 
 def test_no_fold_reads_the_labels_that_it_scores():
@@ -171,7 +195,11 @@ def test_no_fold_reads_the_labels_that_it_scores():
 def drifting(levels, rng, rows=300):
     month = np.repeat(np.arange(len(levels)), rows)
     X = pd.DataFrame({"x": rng.normal(size=len(month))})
-    return X, X["x"] + np.take(levels, month) + rng.normal(0, 0.5, len(month)), MONTHS[month]
+    return (
+        X,
+        X["x"] + np.take(levels, month) + rng.normal(0, 0.5, len(month)),
+        MONTHS[month],
+    )
 
 
 @pytest.mark.parametrize(
@@ -186,7 +214,9 @@ def drifting(levels, rng, rows=300):
 )
 def test_a_trend_needs_several_steps_as_long_as_the_real_one(levels, gap, continues):
     X, y, month = drifting(levels, np.random.default_rng(0))
-    model = DGRegressor(recipe=replace(SMALL, trees=0), random_state=0).fit(X, y, month, gap=gap)
+    model = DGRegressor(recipe=replace(SMALL, trees=0), random_state=0).fit(
+        X, y, month, gap=gap
+    )
     ahead = (model.predict(X) - X["x"]).mean() - levels[-1]
     assert ("continue the trend" in model.summary()) == continues
     assert 0.8 < ahead < (2.2 if gap else 1.2) if continues else ahead < 0.15
@@ -200,7 +230,9 @@ def test_the_reference_follows_sample_weight_and_not_class_weight():
     spoiled = y[:3000].where(weight == 1, rng.random(3000) < 0.7)
     for model in (
         DGClassifier("linear").fit(X[:3000], spoiled, sample_weight=weight),
-        DGClassifier(recipe=SMALL, class_weight="balanced", random_state=0).fit(X[:3000], y[:3000]),
+        DGClassifier(recipe=SMALL, class_weight="balanced", random_state=0).fit(
+            X[:3000], y[:3000]
+        ),
     ):
         watch = monitor(model, new)
         row = watch.table().iloc[0]
@@ -208,7 +240,9 @@ def test_the_reference_follows_sample_weight_and_not_class_weight():
         assert row["expected_rate"] == pytest.approx(row["rate"], abs=0.025)
         assert not row["alert"]
     weighted = monitor(model, X[:3000].assign(churn=spoiled), sample_weight=weight)
-    assert weighted.table()["rate"].item() == pytest.approx(y[:3000][weight == 1].mean())
+    assert weighted.table()["rate"].item() == pytest.approx(
+        y[:3000][weight == 1].mean()
+    )
 
 
 def test_the_interval_is_as_wide_as_the_domains_differ():
@@ -218,18 +252,26 @@ def test_the_interval_is_as_wide_as_the_domains_differ():
         y = rng.random(24_000) < expit(rng.normal(1.5, spread, 60)[region] * x)
         rows = pd.DataFrame({"x": x, "churn": y, "region": [f"r{k}" for k in region]})
         past, later = rows[:4000], rows[4000:]
-        model = DGClassifier("linear", strength=[{"C": 1}]).fit(past[["x"]], past["churn"], past["region"])
+        model = DGClassifier("linear", strength=[{"C": 1}]).fit(
+            past[["x"]], past["churn"], past["region"]
+        )
         return monitor(model, later, "region").table()
 
-    steady, erratic = (pd.concat(watched(spread, seed) for seed in range(2)) for spread in (0, 0.7))
+    steady, erratic = (
+        pd.concat(watched(spread, seed) for seed in range(2)) for spread in (0, 0.7)
+    )
     for table in (steady, erratic):
         assert table["score"].between(table["low"], table["high"]).mean() > 0.85
-    assert (erratic["high"] - erratic["low"]).mean() > 1.5 * (steady["high"] - steady["low"]).mean()
+    assert (erratic["high"] - erratic["low"]).mean() > 1.5 * (
+        steady["high"] - steady["low"]
+    ).mean()
 
 
 def test_compare_backtest_and_analyse_hand_down_their_ids_and_gap():
     X, noise, about = overlapping_windows(np.random.default_rng(0))
-    table = X.assign(churn=(noise > 0) * 1, month=about["groups"], who=np.arange(1800) // 12)
+    table = X.assign(
+        churn=(noise > 0) * 1, month=about["groups"], who=np.arange(1800) // 12
+    )
     seen = []
 
     class Spy(KNeighborsClassifier):
@@ -238,12 +280,27 @@ def test_compare_backtest_and_analyse_hand_down_their_ids_and_gap():
             return super().fit(x, y)
 
     rivals = {"spy": (Spy(), {"n_neighbors": [1, 2]})}
-    compare(make_task(table, "churn", "month", gap=85, id="who"), rivals, 1, progress=False)
-    backtest(table, "churn", "month", rivals, gap=85, id="who", origins=1, progress=False)
+    compare(
+        make_task(table, "churn", "month", gap=85, id="who"), rivals, 1, progress=False
+    )
+    backtest(
+        table, "churn", "month", rivals, gap=85, id="who", origins=1, progress=False
+    )
     # The last folds score from July and August, so they end at April and May, of 100 ids.
     assert (max(seen[:6]), max(seen[7:13])) == (400, 500)
     table.loc[table["month"] == MONTHS[-1], "churn"] = np.nan
     with warnings.catch_warnings(action="ignore"):
-        report = analyse(table, "churn", "month", gap=85, id="who", recipe=SMALL, top=9, progress=False)
-    assert report.answers()["What should I do?"][0].startswith("Don't act on this model")
+        report = analyse(
+            table,
+            "churn",
+            "month",
+            gap=85,
+            id="who",
+            recipe=SMALL,
+            top=9,
+            progress=False,
+        )
+    assert report.answers()["What should I do?"][0].startswith(
+        "Don't act on this model"
+    )
     assert report.call_list is None

@@ -22,8 +22,14 @@ from gradframe_nb import (
 
 FIXTURES = Path(__file__).parent / "fixtures"
 SECOND = FIXTURES / "4178277"
-MODELS = sorted(p for kind in ("gradframe", "pickle", "joblib") for p in FIXTURES.glob(f"*/*.{kind}"))
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+MODELS = sorted(
+    p
+    for kind in ("gradframe", "pickle", "joblib")
+    for p in FIXTURES.glob(f"*/*.{kind}")
+)
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::sklearn.exceptions.InconsistentVersionWarning"
+)
 
 
 def network(n_inputs, n_outputs):
@@ -34,11 +40,15 @@ def assert_predicts_as_stored(model, path):
     rows = pd.read_csv(path.with_name("rows.csv"))
     X = rows.drop(columns=rows.filter(like="expected").columns)
     X = X.assign(joined=pd.to_datetime(X["joined"])) if "joined" in X else X
-    predicted = model.predict(X) if "regressor" in path.stem else model.predict_proba(X)[:, -1]
+    predicted = (
+        model.predict(X) if "regressor" in path.stem else model.predict_proba(X)[:, -1]
+    )
     assert predicted == pytest.approx(rows[f"expected_{path.stem}"], rel=1e-5, abs=1e-5)
 
 
-@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.name}")
+@pytest.mark.parametrize(
+    "path", MODELS, ids=lambda path: f"{path.parent.name}/{path.name}"
+)
 def test_a_stored_model_predicts_the_same_and_can_be_stored_again(path, tmp_path):
     if path.suffix == ".gradframe":
         load_model(path, network).save(tmp_path / "again")
@@ -56,25 +66,42 @@ def test_format_2_keeps_its_summary_and_its_score_is_not_used():
     assert not load_model(SECOND / "network.gradframe", network).recipe.calibrate
     rows = pd.read_csv(SECOND / "training.csv")
     watch = monitor(model, rows.assign(spend=100 * rows["spend"]))
-    assert pd.isna(watch.held_out_score) and watch.table()["estimated_score"].isna().all()
+    assert (
+        pd.isna(watch.held_out_score) and watch.table()["estimated_score"].isna().all()
+    )
     assert "Refit" in str(watch) and list(watch.drift["kind"]) == ["unit"]
 
 
 def test_the_papers_recipe_predicts_as_it_did():
-    rows, recipe = pd.read_csv(SECOND / "training.csv"), replace(Recipe.named("paper"), epochs=2)
+    rows, recipe = (
+        pd.read_csv(SECOND / "training.csv"),
+        replace(Recipe.named("paper"), epochs=2),
+    )
     model = DGClassifier("vrex", strength=[0.1, 30], recipe=recipe, random_state=0)
     model.fit(rows.iloc[:, :4], rows["churn"], rows["month"])
     new = pd.read_csv(SECOND / "rows.csv")
-    assert model.predict_proba(new)[:, 1] == pytest.approx(new["expected_paper"], abs=1e-3)
+    assert model.predict_proba(new)[:, 1] == pytest.approx(
+        new["expected_paper"], abs=1e-3
+    )
 
 
 def test_a_pickle_names_no_class_of_ours_but_the_estimator(customers, quick, tmp_path):
     recipe = replace(quick, estimators=[LogisticRegression()])
     X, y = customers[["spend", "plan"]], customers["churn"]
-    model = GRADFrameClassifier((1, 1), recipe=recipe, network=network).fit(X, y, customers["region"])
-    texts = {text for _, text, _ in pickletools.genops(pickle.dumps(model)) if isinstance(text, str)}
-    assert {text for text in texts if "gradframe_nb" in text} == {"gradframe_nb.models.estimators"}
+    model = GRADFrameClassifier((1, 1), recipe=recipe, network=network).fit(
+        X, y, customers["region"]
+    )
+    texts = {
+        text
+        for _, text, _ in pickletools.genops(pickle.dumps(model))
+        if isinstance(text, str)
+    }
+    assert {text for text in texts if "gradframe_nb" in text} == {
+        "gradframe_nb.models.estimators"
+    }
     joblib.dump(model, tmp_path / "m")
     loaded = joblib.load(tmp_path / "m")
     assert (loaded.predict_proba(X) == model.predict_proba(X)).all()
-    assert loaded.validation_.equals(model.validation_) and loaded.fictitious_.equals(model.fictitious_)
+    assert loaded.validation_.equals(model.validation_) and loaded.fictitious_.equals(
+        model.fictitious_
+    )

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -119,17 +120,13 @@ def test_the_penalties_are_their_definitions():
         expected = torch.tensor(slopes).square().mean()
         assert robust.irm_penalty(shown, y, DOMAINS) == near(expected, 1e-4)
     risks = [logits[m, 0].mean() for m in masks]
-    assert robust.vrex_penalty(logits[:, 0], DOMAINS) == near(
-        np.var(risks), 1e-4
-    )
+    assert robust.vrex_penalty(logits[:, 0], DOMAINS) == near(np.var(risks), 1e-4)
     gaps = [
         (a.mean(0) - b.mean(0)).square().mean()
         + (a.T.cov() - b.T.cov()).square().mean()
         for a, b in combinations([logits[m] for m in masks], 2)
     ]
-    assert robust.coral_penalty(logits + 100, DOMAINS) == near(
-        np.mean(gaps), 1e-3
-    )
+    assert robust.coral_penalty(logits + 100, DOMAINS) == near(np.mean(gaps), 1e-3)
 
 
 def test_a_batch_with_one_domain_or_a_lone_row():
@@ -220,3 +217,11 @@ def test_importing_it_loads_no_table_library():
     code = "import sys; from gradframe_nb import robust; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "torch" in loaded and not {"pandas", "sklearn", "scipy"} & {*loaded}
+
+
+def test_irm_in_a_plain_loop_reads_shape_and_not_colour(needs):
+    files = [needs(f"t10k-{name}-ubyte.gz") for name in ("images-idx3", "labels-idx1")]
+    script = Path(__file__).with_name("coloured_mnist.py")
+    printed = subprocess.check_output([sys.executable, script, *files], text=True)
+    erm, irm = map(float, printed.split())
+    assert erm < 0.4 and irm > 0.6

@@ -122,13 +122,18 @@ class Wary(GRADFrameClassifier):
         return self.classes_[(self.predict_proba(X)[:, 1] > self.threshold) * 1]
 
 
-def test_a_subclass_loads_as_itself_or_says_what_is_missing(customers, quick, tmp_path, monkeypatch):
+def test_a_subclass_loads_as_itself_or_says_what_is_missing(
+    customers, quick, tmp_path, monkeypatch
+):
     X = customers[["spend"]]
     model = Wary(0.9, quick).fit(X, customers["churn"])
     model.save(tmp_path / "m")
     loaded = load_model(tmp_path / "m")
     assert type(loaded) is Wary and loaded.get_params() == model.get_params()
-    assert np.array_equal(loaded.predict(X), model.predict(X)) and loaded.validation_ is None
+    assert (
+        np.array_equal(loaded.predict(X), model.predict(X))
+        and loaded.validation_ is None
+    )
     monkeypatch.setattr(GRADFrameClassifier, "__subclasses__", list, raising=False)
     with pytest.raises(ValueError, match="Wary, which predicts in its own way"):
         load_model(tmp_path / "m")

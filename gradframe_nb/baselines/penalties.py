@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['VREx', 'IRM', 'PIRM', 'IGA', 'RDM', 'SD']
 
-# %% ../../nbs/library/210_penalties.ipynb #bda1f9d1
+# %% ../../nbs/library/210_penalties.ipynb #a8e5e906
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -14,12 +14,12 @@ import torch
 from torch import Tensor
 
 from ..method.batches import Run
-from ..method.selection import HeldOut, Selection, selected_by
+from ..method.selection import HeldOut
 from ..method.stack import Stack
 from ..method.step import Step
 from ..method.training import Method, Trainer
 
-# %% ../../nbs/library/210_penalties.ipynb #d6b6d4bf
+# %% ../../nbs/library/210_penalties.ipynb #aefcaf52
 def _penalty_weight(step: Step) -> Tensor:
     return step.strength.clamp(max=1) if step.warming_up else step.strength
 
@@ -30,7 +30,7 @@ class VREx(Method):
 
     strength: float = 10.0
     warmup: float = 0.1
-    selection: Selection = selected_by("objective")
+    selection = "objective"
     grid = (0.01, 0.1, 1.0, 10.0, 100.0)
 
     def objective(self, step: Step) -> Tensor:
@@ -40,7 +40,7 @@ class VREx(Method):
     def held_out_objective(self, held: HeldOut, strength: float) -> float:
         return held.pooled + strength * float(held.means(held.losses).var())
 
-# %% ../../nbs/library/210_penalties.ipynb #7ba7c090
+# %% ../../nbs/library/210_penalties.ipynb #e4351a75
 @dataclass(frozen=True)
 class IRM(Method):
     """Penalises the squared gradient of each risk with respect to an output scale."""
@@ -50,7 +50,7 @@ class IRM(Method):
     learn_scale: bool = False
     # False squares one estimate, which is exact when a batch is all the rows.
     halves: bool = True
-    selection: Selection = selected_by("objective")
+    selection = "objective"
     grid = (0.01, 0.1, 1.0, 10.0, 100.0)
 
     def auxiliary_parameters(
@@ -118,7 +118,7 @@ class IGA(Method):
         spread = (gradients - gradients.mean(1, keepdim=True)).square().sum((1, 2))
         return step.pooled(risks) + step.strength * spread
 
-# %% ../../nbs/library/210_penalties.ipynb #58dfdf1d
+# %% ../../nbs/library/210_penalties.ipynb #8826bb29
 def _discrepancy(losses: Tensor, v: Tensor) -> Tensor:
     """The sum above for each model, as a value plus a term that is zero and has the right gradient."""
     fixed = losses.detach()
@@ -143,7 +143,7 @@ class RDM(Method):
 
     strength: float = 5.0
     warmup: float = 0.1
-    selection: Selection = selected_by("objective")
+    selection = "objective"
     grid = (0.001, 0.01, 0.1, 1.0, 5.0)
 
     def objective(self, step: Step) -> Tensor:

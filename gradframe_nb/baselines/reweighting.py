@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GroupDRO', 'EQRM', 'Mixup', 'RSC', 'ADA', 'ERMPlusPlus']
 
-# %% ../../nbs/library/220_reweighting.ipynb #bd02bf03
+# %% ../../nbs/library/220_reweighting.ipynb #cabc191d
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -18,18 +18,17 @@ from ..method.batches import Run
 from ..method.costs import Pair
 from ..method.domains import Split
 from ..method.fast_ascent import AscentBatch, ascend_together
-from ..method.selection import Selection, selected_by
 from ..method.stack import Stack
 from ..method.step import Step
 from ..method.training import ERM, Method, Trainer
 
-# %% ../../nbs/library/220_reweighting.ipynb #8672bebc
+# %% ../../nbs/library/220_reweighting.ipynb #4e0b870a
 @dataclass(frozen=True)
 class GroupDRO(Method):
     """Weights domains by their accumulated risk."""
 
     strength: float = 0.01
-    selection: Selection = selected_by("worst")
+    selection = "worst"
     grid = (0.0001, 0.001, 0.01, 0.1, 1.0)
 
     def objective(self, step: Step) -> Tensor:
@@ -41,7 +40,7 @@ class GroupDRO(Method):
         step.memory["log_q"] = log_q.log_softmax(1)
         return (log_q.softmax(1) * risks).sum(1)
 
-# %% ../../nbs/library/220_reweighting.ipynb #1c8aff57
+# %% ../../nbs/library/220_reweighting.ipynb #76ccbc54
 def _smooth_quantile(risks: Tensor, alpha: Tensor) -> Tensor:
     width = (
         1.06 * risks.shape[1] ** -0.2 * (risks.var(1, keepdim=True) + 1e-12).sqrt()
@@ -75,7 +74,7 @@ class EQRM(Method):
 
     strength: float = 0.75
     warmup: float = 0.1
-    selection: Selection = selected_by("worst")
+    selection = "worst"
     grid = (0.5, 0.6, 0.75, 0.9, 0.99)
 
     def __post_init__(self) -> None:

@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['CVaR', 'Chi2DRO']
 
-# %% ../../nbs/library/225_tails.ipynb #63a37254
+# %% ../../nbs/library/225_tails.ipynb #81499993
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from ..method.selection import HeldOut, Selection, selected_by
+from ..method.selection import HeldOut
 from ..method.step import Step
 from ..method.training import Method
 from ..robust.kl import scaled_to_radius
@@ -29,7 +30,7 @@ def _held_losses_and_masses(held: HeldOut) -> tuple[Tensor, Tensor]:
     mass = torch.tensor(held.weight) + 1e-12
     return torch.tensor(held.losses).double(), mass / mass.sum()
 
-# %% ../../nbs/library/225_tails.ipynb #03d40de8
+# %% ../../nbs/library/225_tails.ipynb #819b7028
 def _tail_mean(losses: Tensor, mass: Tensor, alpha: Tensor) -> Tensor:
     worst_first, order = losses.sort(descending=True)
     mass = mass.gather(1, order)
@@ -42,7 +43,7 @@ class CVaR(Method):
     """Minimises the mean of the worst losses. Its strength is their share."""
 
     strength: float = 0.8
-    selection: Selection = selected_by("objective")
+    selection = "objective"
     by_domain, grid = False, (0.95, 0.8, 0.6, 0.4, 0.2)
 
     def __post_init__(self) -> None:
@@ -58,7 +59,7 @@ class CVaR(Method):
         losses, mass = _held_losses_and_masses(held)
         return float(_tail_mean(losses[None], mass[None], torch.tensor([strength])))
 
-# %% ../../nbs/library/225_tails.ipynb #e9c9419d
+# %% ../../nbs/library/225_tails.ipynb #5266bba0
 def _chi2_weights(losses: Tensor, mass: Tensor, radius: float) -> Tensor:
     def ratios(scores: Tensor) -> Tensor:
         line = (1 + scores).relu()
@@ -75,12 +76,13 @@ class Chi2DRO(Method):
     """Minimises the worst risk within a χ² ball. Its strength is the radius."""
 
     strength: float = 0.1
-    selection: Selection = selected_by("objective")
+    selection = "objective"
     by_domain, grid = False, (0.001, 0.01, 0.1, 0.3, 1.0)
 
     def objective(self, step: Step) -> Tensor:
         losses, mass = _losses_and_masses(step)
-        weights = torch.vmap(_chi2_weights)(losses.detach(), mass, step.strength)
+        each_model: Callable[..., Tensor] = torch.vmap(_chi2_weights)
+        weights = each_model(losses.detach(), mass, step.strength)
         return (weights * losses).sum(1)
 
     def held_out_objective(self, held: HeldOut, strength: float) -> float:

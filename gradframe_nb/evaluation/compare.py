@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['compare']
 
-# %% ../../nbs/library/530_compare.ipynb #26dc8632
+# %% ../../nbs/library/530_compare.ipynb #411eb93c
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +16,12 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import get_scorer
 
-from .scoring import Comparison, scorable, score_predictions
+from gradframe_nb.evaluation.scoring import (
+    Comparison,
+    scorable,
+    score,
+    score_predictions,
+)
 from ..method.jobs import run_jobs
 from ..method.minmax import GRADFrame, Plan
 from ..method.training import ERM, Method
@@ -28,9 +33,9 @@ from ..models.recipes import Recipe
 from ..models.source import Examples, Source
 from ..models.tuned import choices
 from ..tables.encoding import MismatchWarning
-from ..tables.tasks import Task
+from ..tables.tasks import Part, Task
 
-# %% ../../nbs/library/530_compare.ipynb #0ebaec9d
+# %% ../../nbs/library/530_compare.ipynb #967d867b
 def _name(given: Any) -> str:
     model = given[0] if isinstance(given, tuple) else given
     return model.lower() if isinstance(model, str) else type(model).__name__
@@ -88,6 +93,34 @@ def _entries(
     return {name: done[name] for name in entrants}
 
 
+def _oracles(
+    shared: tuple,
+    entrants: dict[str, tuple[Method, list]],
+    target: Part,
+    scoring: Any,
+    **options: Any,
+) -> dict[str, _Entry]:
+    """For each tuned method, the candidate with the best mean score on the target."""
+    truth, domains, _ = scorable(target, shared[0].source.labels.classes)
+
+    def on_target(entry: _Entry) -> float:
+        scores = [
+            score(predicted[rows], truth[rows], scoring)
+            for predicted in entry.predictions
+            for rows in domains.values()
+        ]
+        return float(np.nan_to_num(np.mean(scores), nan=-np.inf))
+
+    return {
+        f"{name} (oracle)": max(
+            run_jobs(_enter, shared, [(method, [c]) for c in candidates], **options),
+            key=on_target,
+        )
+        for name, (method, candidates) in entrants.items()
+        if len(candidates) > 1
+    }
+
+
 def _notes(source: Source, given: dict, entrants: dict, settings: dict) -> list[str]:
     """What a reader can't see in the scores: which settings ran, on what batches."""
     notes, sizes = [], np.bincount(source.domains.codes)
@@ -112,7 +145,7 @@ def _notes(source: Source, given: dict, entrants: dict, settings: dict) -> list[
             )
     return notes
 
-# %% ../../nbs/library/530_compare.ipynb #f70c9e71
+# %% ../../nbs/library/530_compare.ipynb #491a823d
 def compare(
     task: Task,
     methods: Sequence | Mapping[str, Any] = ("gradframe", "erm", "boosting"),
@@ -121,6 +154,7 @@ def compare(
     recipe: str | Recipe = "default",
     scoring: Any = None,
     validation: str = "auto",
+    oracle: bool = False,
     network: Any = None,
     fixed_columns: Any = (),
     device: Any = "auto",
@@ -148,6 +182,10 @@ def compare(
         uses those.
     validation : {"auto", "forward", "leave-one-out", "pooled"}, default="auto"
         How candidates are scored on the source, as for the estimators.
+    oracle : bool, default=False
+        Whether each tuned method gets a second row, named as in "irm (oracle)", whose
+        setting is the one that scores best on the target. That uses the target's
+        labels, so it shows what tuning could have gained, and is no fair result.
     network : nn.Module or callable, default=None
         Replaces the recipe's network, as for the estimators.
     fixed_columns : str or list of str, default=()
@@ -212,7 +250,10 @@ def compare(
             source.encoder.transform(task.target.X)
 
     shared = (setup, task.target.X, seeds)
-    entries = _entries(shared, entrants, n_jobs=n_jobs, cache=cache, progress=progress)
+    options: dict = {"n_jobs": n_jobs, "cache": cache, "progress": progress}
+    entries = _entries(shared, entrants, **options)
+    if oracle:
+        entries |= _oracles(shared, entrants, task.target, scoring, **options)
     settings = {name: entry.setting for name, entry in entries.items()}
     predictions = {name: entry.predictions for name, entry in entries.items()}
 
@@ -225,6 +266,10 @@ def compare(
     result.decisions = {name: entry.decisions for name, entry in entries.items()}
     if not source.plan.keeps_gap:
         result.notes.append(describe_folds(source)[-1])
+    if len(entries) > len(entrants):
+        result.notes.append(
+            "A row marked (oracle) had its setting chosen with the target's labels, so its score is too high."
+        )
     result.notes += _notes(source, given, entrants, settings)
     result.notes += [f"In the target: {warning.message}" for warning in mismatches]
     return result

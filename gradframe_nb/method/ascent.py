@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Ascent', 'preconditioner', 'AscentObjective', 'climb', 'ascend']
 
-# %% ../../nbs/library/165_ascent.ipynb #8d72f679
+# %% ../../nbs/library/165_ascent.ipynb #f7568c3a
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
@@ -14,7 +14,6 @@ import torch
 from torch import Tensor
 
 from .costs import Gamma, Pair, priced
-from .networks import as_network
 
 # %% ../../nbs/library/165_ascent.ipynb #8997daf6
 @dataclass(frozen=True)
@@ -76,7 +75,7 @@ class Ascent:
             return f"{self.length} fixed steps"
         return f"{self.length} {'plain steps' if self.plain else 'steps with momentum'}"
 
-# %% ../../nbs/library/165_ascent.ipynb #9afdc544
+# %% ../../nbs/library/165_ascent.ipynb #2b1f03e2
 # The constants here and in `_with_momentum` were chosen by the objective reached, on
 # the simulated table, hotel bookings and a 2-D toy, at prices from (0, 3) to (20, 0.05).
 _STIFFNESS, _MOMENTUM = 5.0, 0.8
@@ -92,7 +91,7 @@ def preconditioner(first: Tensor, gamma1: Tensor | float) -> Callable[[Tensor], 
 
 def _first_layer(pair: Pair, features: int) -> Tensor | None:
     """The own model's first matrix `[units, features]`, if it takes whole rows."""
-    if mlp := as_network(pair.network).as_plain_mlp():
+    if mlp := pair.network.as_plain_mlp():
         return mlp.layers(pair.own[None])[0][0][0].T
     if not hasattr(pair.network, "layout"):
         return None

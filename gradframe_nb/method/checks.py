@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['check_method']
 
-# %% ../../nbs/library/155_checks.ipynb #f76b3eeb
+# %% ../../nbs/library/155_checks.ipynb #fba98d78
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,9 +18,9 @@ from torch import Tensor
 from .batches import Run
 from .stack import Stack
 from .step import Step
-from .training import Method, Trainer, _is_built_in
+from .training import Method, Trainer, is_built_in
 
-# %% ../../nbs/library/155_checks.ipynb #f32947d8
+# %% ../../nbs/library/155_checks.ipynb #f0cb3118
 _ROUNDING = 1e-6
 
 
@@ -95,7 +95,7 @@ def check_method(
                 f"above the class, and write `{key}: float = {written!r}`."
             )
     trainer.require(method, [run])
-    if _is_built_in(method) or method.needs_table or not method.trains_network:
+    if is_built_in(method) or method.needs_table or not method.trains_network:
         return  # moving every row, or another library's fit, is too slow for a trial
     with suppress(TypeError):  # it may hold an open file
         method = deepcopy(method)

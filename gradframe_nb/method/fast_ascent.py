@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['AscentBatch', 'ascend_together', 'fast_ascend']
 
-# %% ../../nbs/library/170_fast_ascent.ipynb #74b93d99
+# %% ../../nbs/library/170_fast_ascent.ipynb #546a216d
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,7 +16,7 @@ from torch import Tensor
 
 from .ascent import Ascent, ascend, climb, preconditioner
 from .costs import Gamma, Pair
-from .networks import MLP, as_network, through_relu
+from .networks import MLP, through_relu
 
 # %% ../../nbs/library/170_fast_ascent.ipynb #be94a7cb
 @dataclass(frozen=True)
@@ -155,7 +155,7 @@ class _RowSpaceObjective:
         spare = self.first_hidden if self.space.wide else None
         return torch.bmm(self.space.turn, slope, out=spare)
 
-# %% ../../nbs/library/170_fast_ascent.ipynb #185c49ed
+# %% ../../nbs/library/170_fast_ascent.ipynb #93151cc0
 @torch.no_grad()
 def ascend_together(
     batches: Sequence[AscentBatch],
@@ -165,7 +165,7 @@ def ascend_together(
     """Move the rows in place, on whatever device they are, and return how far."""
     network, device = batches[0].pair.network, batches[0].pair.own.device
     movable = None if movable is None else movable.to(device)
-    mlp = as_network(network).as_plain_mlp()
+    mlp = network.as_plain_mlp()
     pieces = [
         piece for batch in batches for piece in batch.split(1024 if mlp else 2048)
     ]

@@ -17,7 +17,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from .networks import Drop, Network, PiecewiseLinear
 
-# %% ../../nbs/library/125_modules.ipynb #886e00de
+# %% ../../nbs/library/125_modules.ipynb #bf50d164
 def _in_running_order(module: nn.Module, names: list[str], x: Tensor) -> list[str]:
     """The layers named that run on `x`, in order. It also checks the module's output."""
     ran: list[str] = []
@@ -142,6 +142,12 @@ class ModuleNetwork(Network):
     def restore(self, snapshot: Tensor) -> None:
         self.module.load_state_dict(self._named(snapshot), strict=False)
 
+    def trained(self, snapshot: Tensor) -> nn.Module:
+        """A copy of the module with one model's weights, without the encoding."""
+        module = copy.deepcopy(self.module).cpu()
+        module.load_state_dict(self._named(snapshot), strict=False)
+        return module
+
     def to(self, device: torch.device | str) -> "ModuleNetwork":
         moved = copy.copy(self)
         moved.module.to(device)
@@ -175,6 +181,9 @@ class ModuleNetwork(Network):
                 output = torch.func.functional_call(
                     self.module, self._named(flat), rows
                 )
-                outputs.append(output.reshape(len(rows), -1))
+                output = output.reshape(len(rows), -1)
+                if self.sizes[1:] == (1,) and output.shape[1] == 2:
+                    output = output.diff()  # a softmax of two logits is this sigmoid
+                outputs.append(output)
         # A lone z is returned as it is, so that outputs can be differentiated by it.
         return torch.stack(outputs), zs[0] if len(zs) == 1 else torch.cat(zs)

@@ -5,14 +5,16 @@
 # %% auto #0
 __all__ = ['Schedule', 'adam_step', 'end_epoch', 'add_group_lasso', 'average_weights']
 
-# %% ../../nbs/library/144_optimiser.ipynb #126df8ca
+# %% ../../nbs/library/144_optimiser.ipynb #5c099326
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 from torch.optim.adamw import adamw
 
-# %% ../../nbs/library/144_optimiser.ipynb #7e3c7ef3
+from .selection import Selection
+
+# %% ../../nbs/library/144_optimiser.ipynb #dce32867
 @dataclass(frozen=True)
 class Schedule:
     """How long and how fast to train, with Adam."""
@@ -26,6 +28,7 @@ class Schedule:
     averaging: float = 0.0  # the decay of a running average of the weights
     sparsity: float = 0.0  # the group lasso's price on each input
     mixup: float = 0.0  # the share of rows that are blended with another
+    selection: Selection | None = None  # which epoch is kept, if not the method's way
 
 # %% ../../nbs/library/144_optimiser.ipynb #bbab45c7
 _ADAM: dict = {"fused": True, "amsgrad": False, "maximize": False, "eps": 1e-8}

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-# %% ../../nbs/library/195_tuning.ipynb #c42c351e
+# %% ../../nbs/library/195_tuning.ipynb #26ba1ecc
 SLICES = 5
 _CLEAR_GAIN, _SMALL_GAIN = 0.01, 0.005
 
@@ -25,16 +25,19 @@ class Search:
     candidates: Sequence[Any]
     folds: Sequence[str]  # the names of the domains that each fold scored
     scores: np.ndarray
+    merits: np.ndarray | None = None  # what `best` maximises, if not the mean score
 
     def table(self) -> pd.DataFrame:
         """A row per candidate, a column per fold, and their mean."""
         names = [str(candidate) for candidate in self.candidates]
         table = pd.DataFrame(self.scores[..., 0], names, list(self.folds))
-        return table.assign(mean=table.mean(axis=1))
+        table = table.assign(mean=table.mean(axis=1))
+        return table if self.merits is None else table.assign(merit=self.merits)
 
     def best(self) -> Any:
-        """The candidate with the highest mean score, as in the paper."""
-        return self.candidates[int(np.argmax(self.table()["mean"].fillna(-np.inf)))]
+        """The candidate with the highest merit or, as in the paper, mean score."""
+        merits = self.table().iloc[:, -1]
+        return self.candidates[int(np.argmax(merits.fillna(-np.inf)))]
 
     def _gains(self, challenger: int, holder: int) -> tuple[pd.DataFrame, float]:
         """The gain on each fold and slice, and two standard errors of one fold's."""

@@ -6,7 +6,7 @@
 __all__ = ['SETTINGS', 'CLASS_WEIGHT', 'ATTRIBUTES', 'MODEL_ATTRIBUTES', 'SCORES_WELL', 'GRADFRAME_SETTINGS',
            'GRADFRAME_ATTRIBUTES', 'METHOD_SETTINGS', 'METHOD_ATTRIBUTES', 'example']
 
-# %% ../../nbs/library/474_docstrings.ipynb #531fa383
+# %% ../../nbs/library/474_docstrings.ipynb #b07c8907
 SETTINGS = """
     recipe : {"default", "paper"} or Recipe, default="default"
         The ensemble's members and their training.
@@ -17,7 +17,7 @@ SETTINGS = """
     network : nn.Module or callable, default=None
         Replaces the recipe's network: a module or, better, a function of the numbers
         of inputs and outputs that builds one. It reads encoded rows, or `X` as it is
-        if that has more than two axes, and gives one logit for two classes.
+        if that has more than two axes, and gives one logit or two for two classes.
     device : {"auto", "cpu", "cuda"}, default="auto"
         Where networks train. "auto" is CUDA if there is one.
     n_jobs : int, default=None
@@ -34,7 +34,8 @@ ATTRIBUTES = """
     Attributes
     ----------
     search_ : DataFrame or None
-        Each candidate's AUROC or R² on each fold, if there was a search.
+        Each candidate's AUROC or R² on each fold, if there was a search. Where
+        the recipe's `selection` doesn't choose by their `mean`, it chooses by `merit`.
     domains_ : list of str
         The names of the source domains.
     decisions_ : list of str

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Choice', 'choose_setting', 'Validation', 'Fit', 'refit', 'fit']
 
-# %% ../../nbs/library/448_fitting.ipynb #cf24c693
+# %% ../../nbs/library/448_fitting.ipynb #1bdc3247
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,14 +13,15 @@ from math import ceil
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from ..method.batches import Run
 from ..method.minmax import FictitiousRows
 from gradframe_nb.method.training import (
     Method,
-    _is_built_in,
     configured,
+    is_built_in,
     warn_of_failures,
 )
 from ..method.tuning import Search
@@ -99,7 +100,7 @@ def _all_shares(
     }
     return {kind: rest * share for kind, share in shares.items()} | theirs
 
-# %% ../../nbs/library/448_fitting.ipynb #7b0bad06
+# %% ../../nbs/library/448_fitting.ipynb #5ed5ccf5
 def choose_setting(
     rehearsal: Rehearsal, candidates: Sequence, rows: np.ndarray
 ) -> tuple[Any, Search | None]:
@@ -107,7 +108,15 @@ def choose_setting(
     if len(candidates) < 2:
         return next(iter(candidates), None), None
     tried = [outputs[rows] for outputs in rehearsal.networks(candidates)]
-    search = rehearsal.table[rows].search(candidates, tried)
+    table = rehearsal.table[rows]
+    search = table.search(candidates, tried)
+    rule = rehearsal.setup.recipe.selection or rehearsal.method.selection
+    if callable(rule):
+        domains = torch.tensor(table.facts["domain"].to_numpy())
+        costs = [rule(table.loss(outputs, table.y), domains) for outputs in tried]
+        search.merits = -np.array([float(cost) for cost in costs])
+    elif rule == "worst":
+        search.merits = np.fmin.reduce(search.scores[..., 0], axis=1)
     return rehearsal.method.choose(search, rehearsal.context), search
 
 
@@ -160,7 +169,7 @@ def _try_others(
 def _warn_of_a_tie(search: Search, method: Method) -> None:
     scores = search.scores
     tied = np.allclose(scores, scores[0], 0, 1e-6, equal_nan=True)
-    if tied and not _is_built_in(method) and -np.inf < scores[0, :, 0].mean() < 1:
+    if tied and not is_built_in(method) and -np.inf < scores[0, :, 0].mean() < 1:
         warnings.warn(
             f"Every candidate of {type(method).__name__} got the same scores, so tuning did nothing. "
             "If they should differ, read step.strength, not self.strength, and don't detach the penalty.",

@@ -95,7 +95,7 @@ class Setup:
         trainer = Learner(self, sample, split, self.link(method)).trainer()
         check_method(method.adapted(self.context()), trainer, Run(split), candidates)
 
-# %% ../../nbs/library/440_learner.ipynb #f3f6fc59
+# %% ../../nbs/library/440_learner.ipynb #c4f92b70
 _LEVEL_ROWS, _LEVEL_INPUTS, _ANCHOR_ROWS = 12_000, 300, 4000
 _CPU = torch.device("cpu")
 
@@ -127,7 +127,9 @@ class Learner:
         self.mlp = MLP(*sizes, recipe.z_layer, recipe.dropout, encoding)
         self.network: Network = self.mlp
         if setup.module is not None:
-            self.network = module_network(setup.module, rows, encoding)
+            self.network = module_network(
+                setup.module, rows, encoding, link.loss.classifies
+            )
 
     def trainer(self, levels: Levels | None = None, final: bool = False) -> Trainer:
         """With `levels`, a number is learned as if every row were at the latest level."""

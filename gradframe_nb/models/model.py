@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['fit_examples', 'Model', 'Classifier', 'Regressor']
 
-# %% ../../nbs/library/478_model.ipynb #9ce45f23
+# %% ../../nbs/library/478_model.ipynb #39eabd28
 import logging
 import warnings
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ import torch
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils.validation import check_is_fitted
+from torch import nn
 from torch.utils.data import (
     DataLoader,
     RandomSampler,
@@ -33,10 +34,11 @@ from gradframe_nb.models.decisions import (
     shares_by_kind,
 )
 from .fitting import Fit, fit
+from .inspection import curves_of, modules_of
 from .predictor import Predictor, profile_of, validation_frame
 from .reasons import top_reasons
 from .recipes import Recipe
-from .source import Examples, Source
+from .source import Examples, Source, on_host
 from .stored import write_model
 from .tuned import Tuned
 from ..tables.groups import Gap
@@ -114,7 +116,7 @@ def _fit_source(
         model.summary()
     )
 
-# %% ../../nbs/library/478_model.ipynb #bf2412d8
+# %% ../../nbs/library/478_model.ipynb #d93a5001
 class Model(Tuned):
     """An estimator that predicts."""
 
@@ -176,7 +178,8 @@ class Model(Tuned):
         Parameters
         ----------
         loaders : list or dict of DataLoader
-            One for each domain, yielding shuffled pairs of inputs and labels. Inputs
+            One for each domain, yielding shuffled inputs and labels. Whatever follows
+            those in a batch, such as WILDS's metadata, is ignored. Inputs
             reach the network as float32 and unscaled, so standardise them first.
         valid : list or dict of DataLoader, default=None
             Held-out rows of the same domains, which decide when to stop. Without
@@ -201,7 +204,7 @@ class Model(Tuned):
     def _predictions(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         if not isinstance(X, DataLoader):
-            return self.predictor_(X, type(self).__name__)
+            return self.predictor_(on_host(X), type(self).__name__)
         shuffled = RandomSampler | SubsetRandomSampler | WeightedRandomSampler
         if X.drop_last or isinstance(X.sampler, shuffled):
             raise ValueError(
@@ -229,6 +232,35 @@ class Model(Tuned):
         """
         check_is_fitted(self)
         return top_reasons(self.predictor_, X, top)
+
+    def networks(self) -> list[nn.Module]:
+        """The trained networks, as copies on the CPU in evaluation mode.
+
+        They read `X` as it is if it has more than two axes or comes from loaders, and
+        otherwise `predictor_.features(X)`. The model's own predictions also use the
+        recipe's other members, and its calibration.
+
+        Returns
+        -------
+        list of nn.Module
+            Your own network comes back in its own class, unless the recipe's bins go
+            before it or the method learned a scale. Then it is in an `nn.Sequential`.
+        """
+        check_is_fitted(self)
+        return modules_of(self.predictor_.ensemble)
+
+    def learning_curves(self) -> pd.DataFrame:
+        """The held-out score by which each network's epoch was chosen.
+
+        Returns
+        -------
+        DataFrame
+            A column for each of `networks()`, and a row for each epoch after the
+            warm-up. Lower is better. With the rule "last", it is the pooled loss. It
+            has no rows if nothing was held out.
+        """
+        check_is_fitted(self)
+        return curves_of(self.predictor_.ensemble)
 
     def save(self, path: str | Path) -> None:
         """Write the fitted model for `load_model`, as plain arrays with no pickle.

@@ -41,12 +41,15 @@ def binned(
     encoding = PiecewiseLinear.at_quantiles(x[:, read], min(bins, max(affordable, 2)))
     return replace(encoding, column=torch.as_tensor(read)[encoding.column])
 
-# %% ../../nbs/library/438_network.ipynb #efbb960e
+# %% ../../nbs/library/438_network.ipynb #5ee11a48
 UsersNetwork = nn.Module | Callable[[int, int], nn.Module]
 
 
 def module_network(
-    module: UsersNetwork, rows: Rows, encoding: PiecewiseLinear | None
+    module: UsersNetwork,
+    rows: Rows,
+    encoding: PiecewiseLinear | None,
+    classifies: bool = True,
 ) -> ModuleNetwork:
     """The user's module as a network of the engine, tried on two rows."""
     inputs = len(encoding.column) if encoding else rows.x.shape[1]
@@ -60,19 +63,19 @@ def module_network(
     except (RuntimeError, AssertionError) as error:
         if encoding is None:
             raise ValueError(f"The network must {shape}: {error}") from error
-        network = module_network(module, rows, None)
+        network = module_network(module, rows, None, classifies)
         warnings.warn(
             "The network can't read the features of the piecewise-linear encoding, so it gets the plain ones. "
             "To use the encoding, give a function of the numbers of inputs and outputs. Recipe(bins=0) turns it off.",
             stacklevel=2,
         )
         return network
+    if classifies:  # knowing that it has one output, it reads two logits as one
+        network.sizes = inputs, outputs
     weights = network.snapshot(network.initial(0)[None])
     first = network(weights, x[None])[0]
     if first.shape[2] != outputs:
-        raise ValueError(
-            f"The network must {shape}, and it gives {first.shape[2]}. Two classes take one logit."
-        )
+        raise ValueError(f"The network must {shape}, and it gives {first.shape[2]}.")
     network.initial(0)
     if not torch.allclose(
         network(weights, x[None])[0], first, atol=1e-5, equal_nan=True

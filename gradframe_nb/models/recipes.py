@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PAPER', 'with_shares', 'Recipe']
 
-# %% ../../nbs/library/410_recipes.ipynb #e665b3b1
+# %% ../../nbs/library/410_recipes.ipynb #78bdf19c
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..method.optimiser import Schedule
+from ..method.selection import Selection, check_selection
 
 # %% ../../nbs/library/410_recipes.ipynb #b45c210f
 def with_shares(estimators: Any) -> list[tuple[Any, float]]:
@@ -25,7 +26,7 @@ def with_shares(estimators: Any) -> list[tuple[Any, float]]:
         )
     return pairs
 
-# %% ../../nbs/library/410_recipes.ipynb #c60d9871
+# %% ../../nbs/library/410_recipes.ipynb #e77f2be4
 @dataclass(frozen=True)
 class Recipe:
     """The ensemble's members and their training, whatever the method.
@@ -100,6 +101,12 @@ class Recipe:
     calibrate : bool, default=True
         Whether predictions are drawn toward the average as far as the folds show that
         they are overconfident.
+    selection : {"pooled", "worst", "objective", "last"} or callable, default=None
+        Which epoch of a network is kept: that with the lowest held-out loss, the
+        lowest in the worst domain, the lowest value of the method's own objective,
+        the last, or the lowest `selection(losses, domains)`. Tuning takes the best
+        mean score over the folds, or with "worst" the best in the worst fold, or the
+        function's lowest value. None is each method's own rule.
 
     Examples
     --------
@@ -139,8 +146,10 @@ class Recipe:
     fold_rows: int = 14_000
     screen: bool = True
     calibrate: bool = True
+    selection: Selection | None = None
 
     def __post_init__(self) -> None:
+        check_selection(self.selection or "pooled")
         counts = [
             self.members,
             self.patience,
@@ -219,6 +228,7 @@ class Recipe:
             "weight_decay",
             "patience",
             "averaging",
+            "selection",
         )
         return Schedule(
             epochs,
