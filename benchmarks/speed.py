@@ -16,7 +16,6 @@ from torch import Tensor, nn
 
 from gradframe_nb import Ascent, GRADFrameClassifier, Plan, Recipe, simulated_task
 from gradframe_nb.baselines.methods import METHODS
-from gradframe_nb.method.ascent import ascend
 from gradframe_nb.method.batches import Run
 from gradframe_nb.method.costs import Pair, priced
 from gradframe_nb.method.fast_ascent import fast_ascend
@@ -25,8 +24,10 @@ from gradframe_nb.method.networks import MLP, as_module
 from gradframe_nb.method.optimiser import Schedule
 from gradframe_nb.method.toy import toy_domains
 from gradframe_nb.method.training import ERM, Trainer
+from gradframe_nb.studies.contest import paper_trainer
 
 SEEDS, STEPS, BATCH = range(10), 400, 128
+GAMMA = (20, 0.05)
 
 
 def timed(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
@@ -66,46 +67,64 @@ def peak(device: torch.device) -> float:
     return size**3 / timed(lambda: square @ square, 5)[0]
 
 
+def _adam_ascent(pair: Pair, x: Tensor, y: Tensor, steps: int, rate: float) -> Tensor:
+    """Batched autograd with fused Adam. Each row keeps its highest point, as ours do."""
+    z, moved, best = pair.z(x), x.clone().requires_grad_(), x.clone()
+    adam = torch.optim.Adam([moved], rate, maximize=True, fused=True)
+    highest = torch.full_like(x[:, 0], -torch.inf)
+    for step in range(steps + 1):
+        heights = priced(pair.terms(moved, z, y), GAMMA)
+        best.lerp_(moved.detach(), (heights > highest).to(x)[:, None])
+        highest = highest.maximum(heights.detach())
+        if step < steps:
+            adam.zero_grad()
+            heights.sum().backward()
+            adam.step()
+    return best
+
+
 def ascent(device: torch.device) -> Iterator[dict]:
-    rows, split = toy_domains([1, -1], n=8192, width=368)
-    trainer, gamma = Trainer(rows, MLP(368), device=device), (1, 10)
-    pair = Pair(
-        trainer.network,
-        *trainer.train(ERM(), [Run(split.only([k])) for k in (0, 1)]).weights,
-    )
-    x, y = trainer.rows.x, trainer.rows.y
+    """At the paper's prices, on simulated churn. The result is the median row's gain."""
+    trainer, split = paper_trainer(simulated_task())
+    trainer = replace(trainer, device=device)
+    models = trainer.train(ERM(), [Run(split.only([k])) for k in (0, 1)])
+    pair = Pair(trainer.network, *models.weights)
+    rows = trainer.rows.take(split.train[0][:2048], trainer.device)
+    x, y, steps = rows.x, rows.y, Ascent().length
 
-    def plain(size: int) -> Tensor:
-        return torch.cat(
-            [ascend(pair, *chunk, gamma) for chunk in zip(x.split(size), y.split(size))]
+    def gain(moved: Tensor) -> float:
+        real, z = x[: len(moved)], pair.z(x[: len(moved)])
+        after, before = (
+            priced(pair.terms(at, z, y[: len(moved)]), GAMMA) for at in (moved, real)
         )
+        return float((after - before).median())
 
+    def adam(steps: int, rate: float, size: int) -> Tensor:
+        chunks = zip(x.split(size), y.split(size))
+        return torch.cat([_adam_ascent(pair, *chunk, steps, rate) for chunk in chunks])
+
+    rate = max(
+        (0.001, 0.003, 0.01, 0.03),
+        key=lambda rate: gain(_adam_ascent(pair, x[:256], y[:256], 1000, rate)),
+    )
     size = min(
-        (256, 512, 1024, 2048, 4096, 16384),
-        key=lambda size: timed(lambda: plain(size), 2)[0],
+        (256, 512, 1024, 2048),
+        key=lambda size: timed(lambda: adam(steps, rate, size), 2)[0],
     )
-    (ours, fast), (theirs, slow) = duel(
-        lambda: fast_ascend(pair, x, y, gamma), lambda: plain(size), 15
-    )
-    heights = [
-        float(priced(pair.terms(moved, pair.z(x), y), gamma).mean())
-        for moved in (fast, slow)
-    ]
-    work = len(x) * (
-        21 * (128**2 + 4 * sum(a * b for a, b in MLP(368).shapes[1:])) + 2 * 128 * 368
-    )
-    check = {
-        "result": heights[0],
-        "rival result": heights[1],
-        "share of peak": work / ours / peak(device),
-    }
-    yield row(
-        "ascent, 368 features",
-        f"batched autograd, at its best batch of {size}",
-        ours,
-        theirs,
-        **check,
-    )
+    # Adam is still below our gain after 1,000 steps, so that ratio is a lower bound.
+    for work, theirs, rounds in [("step for step", steps, 9), ("to the top", 1000, 2)]:
+        (fast, moved), (slow, rival) = duel(
+            lambda: fast_ascend(pair, x, y, GAMMA),
+            partial(adam, theirs, rate, size),
+            rounds,
+        )
+        yield row(
+            f"ascent, 368 features, {work}",
+            f"{theirs:,} steps of autograd with Adam, at its best batch and rate",
+            fast,
+            slow,
+            **{"result": gain(moved), "rival result": gain(rival)},
+        )
 
 
 def _table(

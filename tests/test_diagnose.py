@@ -116,3 +116,17 @@ def test_mistaken_arguments_are_explained(customers):
     assert choose_k(table, "churn", "joined", ks=np.arange(2, 4)).k in (2, 3)
     with pytest.raises(ValueError, match="whole numbers"):
         choose_k(table, "churn", "joined", ks=[2.5])
+
+
+@pytest.mark.parametrize("start, ripple", [(0.0, 1.5), (-1.2, 0.0)])
+def test_new_customers_on_a_curved_rule_are_not_a_new_rule(start, ripple):
+    rng, late = np.random.default_rng(0), np.arange(6000) >= 3000
+    a, b = rng.normal(size=(2, 6000))
+    a += np.where(late, 1.2, start)
+    y = rng.logistic(size=6000) < 3 * (b + ripple * np.sin(4 * a) - 0.5 * a**2 + 1)
+    table = pd.DataFrame({"a": a, "b": b, "y": y, "late": late * 1})
+    found = diagnose(make_task(table, "y", by="late", target=[1]), plans=[])
+    assert found.covariate_shift and found.concept_shift is False
+    assert found.tests["found"]["predictions differ"] and not found.sign_flips
+    assert "under the same rule" in found.verdict()
+    assert found.columns["flips"]["a"] == (start < 0)  # the slopes do differ

@@ -27,7 +27,7 @@ from gradframe_nb.shift.measures import (
 from ..tables.columns import listed
 from ..tables.tasks import Task
 
-# %% ../../nbs/library/640_diagnose.ipynb #8e690a56
+# %% ../../nbs/library/640_diagnose.ipynb #99820bf8
 def rate_test(means: Any, spreads: Any, counts: Any) -> tuple[float, float]:
     """The change between two samples' mean labels, and the least that counts."""
     pooled = np.sqrt(np.average(np.square(spreads), weights=counts))
@@ -121,12 +121,11 @@ class Diagnosis(Shown):
 
     @property
     def sign_flips(self) -> list[str]:
-        """The columns whose effect changes sign."""
-        return (
-            []
-            if self.columns.empty
-            else list(self.columns.index[self.columns["flips"]])
-        )
+        """The columns whose effect changes sign, unless new rows explain that."""
+        # A U-shaped effect has one slope among the old rows, and another among the new.
+        if self.columns.empty or (self.covariate_shift and not self.concept_shift):
+            return []
+        return list(self.columns.index[self.columns["flips"]])
 
     def _headline(self) -> str:
         found = list(self.tests.query("found").index)
@@ -200,6 +199,8 @@ class Diagnosis(Shown):
             text.append(
                 f"In {domains}, predictions differ from the source's by more than chance."
             )
+            if self.covariate_shift and not self.concept_shift:
+                text.append("Different rows can cause that under the same rule.")
         if self.sign_flips:
             text.append(f"The effect of {listed(self.sign_flips)} changes sign.")
         return " ".join(text)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CLAIMS', 'Claim']
 
-# %% ../../nbs/studies/01_evidence.ipynb #085dcede
+# %% ../../nbs/studies/01_evidence.ipynb #65be5810
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -27,7 +27,7 @@ from ..method.training import ERM, Trainer
 from .bounds import clean_bound, identification_error, massart_kl
 from .case_studies import REAL_CASES, findings, stored_diagnosis
 from .cmnist import C1, C2
-from .contest import _BASELINES, stored_comparisons
+from .contest import _BASELINES, stored_comparisons, versus_erm
 from .intervals import Interval, count_text, mean_interval
 from .planted_k import false_alarms
 from gradframe_nb.studies.regression import (
@@ -37,7 +37,7 @@ from gradframe_nb.studies.regression import (
     example_one,
     pooled_weights,
 )
-from .simulations import rising_seeds
+from .simulations import MOST_SEEDS, by_reading, rising_seeds
 from ..tables.simulated import FLIPPING
 
 # %% ../../nbs/studies/01_evidence.ipynb #083dad6f
@@ -129,7 +129,7 @@ def _unseen(study: str, kind: str = "factual") -> pd.DataFrame:
         .pivot_table(kind, "seed", ["method", "e1", "e2"])
     )
 
-# %% ../../nbs/studies/01_evidence.ipynb #d92725d6
+# %% ../../nbs/studies/01_evidence.ipynb #412ed0c2
 @_claim("Duality")
 def _duality() -> Claim:
     grid, seen = np.linspace(-3, 3, 61), [28, 35, 40, 45, 52]
@@ -139,11 +139,11 @@ def _duality() -> Claim:
     solved = worst_transport(loss, cost, 0.3)[0]
     return Claim(
         "The objective “can be reformulated using Lagrangian relaxation” (§3.2).",
-        f"Penalised {dual:.3f}, constrained {solved:.3f}; exact, so no interval.",
-        _verdict(abs(dual - solved) < 1e-3),
+        f"Penalised {dual:.3f}, constrained {solved:.3f}; exact, so no interval. That is for the covariate cost. The concept cost is no transport cost, so the guarantee doesn't cover it.",
+        _verdict(False, partly=abs(dual - solved) < 1e-3),
     )
 
-# %% ../../nbs/studies/01_evidence.ipynb #386d5c32
+# %% ../../nbs/studies/01_evidence.ipynb #1b25263e
 @_claim("Equation 8")
 def _equation_8() -> Claim:
     rows, split = toy_domains([1.5, -1.5], n=1500, width=10)
@@ -151,61 +151,74 @@ def _equation_8() -> Claim:
         rows, MLP(10), schedule=Schedule(learning_rate=0.003), device="cpu"
     )
     runs = [Run(split.only([k]), seed) for seed in range(5) for k in (0, 1)]
-    x, y, moves, diverged = rows.x[:300], rows.y[:300], [], []
+    x, y, diverged = rows.x[:300], rows.y[:300], []
     for both in trainer.train(ERM(), runs).weights.split(2):
         pair = Pair(trainer.network, both[0], both[1])
-        moves.append((fast_ascend(pair, x, y, (20, 0.05)) - x).norm(dim=1).median())
         try:
             fast_ascend(pair, x, y, (20, 0.05), Ascent(safe=False))
             diverged.append(False)
         except FloatingPointError:
             diverged.append(True)
+    climbs = stored("ascent_lengths_moves")
+    furthest = climbs.groupby("ascent")["median move"].max()
     return Claim(
         "Rows are made “by iteratively applying gradient ascent” (Equation 8), at γ = (20, 0.05).",
-        f"A fixed step of 0.1 diverges in {count_text(diverged)} simulated fits. A safe ascent moves the median row {mean_interval(moves):.3f}.",
+        f"A fixed step of 0.1 diverges in {count_text(diverged)} simulated fits. The move depends on the ascent, whose length isn't given: on five real tables the median row goes at most {furthest['short']:.3f} in 20 safe steps, and up to {furthest['full']:.1f} in our default ascent.",
         _verdict(not any(diverged), partly=True),
     )
 
-# %% ../../nbs/studies/01_evidence.ipynb #313e9941
+# %% ../../nbs/studies/01_evidence.ipynb #a8f5fecb
 @_claim("Figure 2")
 def _figure_2() -> Claim:
-    losses = stored("simulations").pivot_table("class 0", "seed", "setting")
-    wins = losses.lt(losses["ERM"], axis=0)
-    change = mean_interval(losses["γ = (1, 10)"] - losses["ERM"])
+    runs = stored("simulations")
+    readings = by_reading(runs, stored("simulation_trends"))
+    shares = readings["loss ÷ ERM's"]
+    ordered = readings["move at (1, 10)"] > 1.5 * readings["move at (0.1, 0.1)"]
+    losses = runs.pivot_table("class 0", "seed", "setting")
+    placebo = (losses["placebo: unmoved copies"] / losses["ERM"]).median()
     return Claim(
         "The target's loss “is effectively minimized to 0.03, compared to 1.24 with ERM” (Figure 2).",
-        f"It changes by {change:+.3f}, and falls in {count_text(wins['γ = (1, 10)'])} simulated runs.",
-        _verdict(wins["γ = (1, 10)"].sum() >= 15),
-        f"Unmoved copies lower it in {wins['placebo: unmoved copies'].sum()} of 20.",
+        f"Under {len(readings)} readings of the unstated settings, the median of 40 simulated runs keeps {shares.min():.0%} to {shares.max():.0%} of ERM's loss. "
+        f"Points move further at (1, 10) than at (0.1, 0.1), as in the figure, under {ordered.sum()} of them.",
+        _verdict(shares.min() < 0.5),
+        f"Unmoved copies keep {placebo:.1%}.",
     )
 
-# %% ../../nbs/studies/01_evidence.ipynb #fd579e53
+# %% ../../nbs/studies/01_evidence.ipynb #44806b39
 @_claim("Figure 3")
 def _figure_3() -> Claim:
     runs, rng = stored("simulation_trends"), np.random.default_rng(0)
-    rising, alarms = [], []
-    for name in ("density ratio", "ΔP"):
-        table = runs.pivot(index="price", columns="seed", values=name)
-        rising.append(np.arange(20) < rising_seeds(table))
-        shuffled = (
-            pd.DataFrame(rng.permuted(table, axis=0), table.index) for _ in range(200)
+    rising = by_reading(stored("simulations"), runs)[["ratio rises", "ΔP rises"]]
+    holds = (rising >= MOST_SEEDS).all(axis=1)
+    fixed, default = (
+        "{} and {}".format(
+            *(
+                " to ".join(map(str, part.agg(["min", "max"])))
+                for _, part in rising.xs(name, level="ascent").items()
+            )
         )
-        alarms += [rising_seeds(one) >= 15 for one in shuffled]
+        for name in ("100 fixed steps", "default")
+    )
+    table = runs.pivot_table("ΔP", "price", "seed")
+    shuffled = (
+        pd.DataFrame(rng.permuted(table, axis=0), table.index) for _ in range(200)
+    )
+    alarms = [rising_seeds(prices) >= MOST_SEEDS for prices in shuffled]
     return Claim(
         "As γ₁ increases, “the calculated covariate shift ratio also increases”, and so does ΔP with γ₂ (Figure 3).",
-        "They rise in {} and {} simulated runs.".format(*map(count_text, rising)),
-        _verdict(all(one.sum() >= 15 for one in rising)),
+        f"With Equation 8's fixed step they rise in {fixed} of 40 simulated runs, by how long the domain models train. With our default ascent, in {default}.",
+        _verdict(holds.all(), partly=holds.any()),
         f"Shuffled prices pass for a trend {np.mean(alarms):.0%} of the time.",
     )
 
-# %% ../../nbs/studies/01_evidence.ipynb #05d8ef53
+# %% ../../nbs/studies/01_evidence.ipynb #7c4c4cd5
 @_claim("Figure 4")
 def _figure_4() -> Claim:
     gaps, cases = _real("gaps"), _fired("predictions differ")
     where = ", ".join(cases.index[cases])
     return Claim(
         "“The shift between the training domain … and the serving data is significant”: ΔP is about 0.3 (Figure 4).",
-        f"ΔP passes a permutation reference in {count_text(gaps['exceeds'])} real target domains, all in {where}. Its median is {gaps['absolute'].median():.2f}.",
+        f"ΔP passes a permutation reference in {count_text(gaps['exceeds'])} real target domains, all in {where}. Its median is {gaps['absolute'].median():.2f}. Either kind of shift can raise it.",
         _verdict(cases.all(), partly=cases.any()),
         f"{_alarms('predictions differ')} The paper's split-half reference: {_alarms('past the split-half reference')}",
     )
@@ -261,15 +274,15 @@ def _figure_7() -> Claim:
         f"With no domains planted, it still names a K in all {len(false_alarms(runs))} runs.",
     )
 
-# %% ../../nbs/studies/01_evidence.ipynb #2afc717e
+# %% ../../nbs/studies/01_evidence.ipynb #650353d5
 @_claim("Tables 1 and 2")
 def _the_contest() -> Claim:
-    results = stored_comparisons("contest").values()
-    best = sum(result.leaders() == ["gradframe"] for result in results)
+    results = stored_comparisons("contest")
+    best = sum(result.leaders() == ["gradframe"] for result in results.values())
     time, space = (_lift(["gradframe"], kind) for kind in ("_time", "_space"))
     return Claim(
         "“Our method consistently outperforms thirteen benchmark approaches”, and ERM by 4.55% in time and 3.94% in space (Tables 1 and 2).",
-        f"Its data is private. On public tasks the lift is {time:+.2%} in time and {space:+.2%} in space. It leads on {best} of 5.",
+        f"Its data is private. On public tasks the lift is {time:+.2%} in time and {space:+.2%} in space. It leads on {best} of 5. It {versus_erm(results)}.",
         _verdict(best == 5, partly=min(time.low, space.low) > 0),
         _contest_alarms(),
     )

@@ -80,7 +80,7 @@ class Explorer:
     def __repr__(self) -> str:
         return self.caption
 
-# %% ../../nbs/library/820_explorers.ipynb #e4599608
+# %% ../../nbs/library/820_explorers.ipynb #01506354
 @torch.no_grad()
 def draw_boundary(ax: Axes, model: nn.Module, color: str, label: str) -> None:
     """Draw the line on which a model of two features has a logit of zero."""
@@ -112,7 +112,7 @@ def explore_prices(
 
     caption = (
         "Real rows (hollow) and their fictitious copies (green), with moves capped at "
-        "2. Triangles have label 1. Raise γ₁ and the copies stay home. Raise γ₂ and "
+        "2. Triangles have label 1. Raise γ₁ and these copies stay near. Raise γ₂ and "
         "they keep to the side on which the partner gets their label right."
     )
     sliders = {"γ₁": [0.05, 0.3, 1, 20], "γ₂": [0, 0.3, 1, 3, 10]}
