@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['STUDIES', 'write_study', 'main']
 
-# %% ../../nbs/studies/40_results.ipynb #d678543e
+# %% ../../nbs/studies/40_results.ipynb #0762dc03
 import argparse
 import json
 import time
@@ -22,7 +22,7 @@ from ..models.saving import write_atomically
 from .both import fiction_on_cmnist, fiction_on_regression
 from .case_studies import case_studies, shift_placebos
 from .cmnist import cmnist_paper_length, cmnist_study
-from .contest import contest, zero_strength
+from .contest import ascent_lengths, contest, zero_strength
 from .control import cmnist_control, regression_control
 from .monitoring import monitoring_study
 from .planted_k import planted_k_study
@@ -31,12 +31,13 @@ from .rivals import rivals, rivals_placebo
 from .simulations import simulations
 from .when_helps import ablation, headline, shift_map
 
-# %% ../../nbs/studies/40_results.ipynb #4a3f844c
+# %% ../../nbs/studies/40_results.ipynb #380894ae
 _ALL: list[Callable] = [
     rivals,
     rivals_placebo,
     simulations,
     contest,
+    ascent_lengths,
     zero_strength,
     headline,
     ablation,
