@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['REAL_CASES', 'retail_customers', 'retail_task', 'stored_diagnosis', 'case_studies', 'findings', 'shift_placebos']
 
-# %% ../../nbs/studies/13_temporal.ipynb #fc2528dc
+# %% ../../nbs/studies/13_temporal.ipynb #1e8c9856
 import json
 from collections.abc import Callable
 from dataclasses import fields
@@ -19,7 +19,7 @@ from ..method.jobs import run_jobs
 from ..shift.choose_k import choose_k
 from ..shift.diagnose import Diagnosis, diagnose
 from ..shift.measures import placebo
-from .contest import as_tables
+from .contest import SAME_RULE, as_tables
 from ..tables.churn import churn_table
 from ..tables.datasets import load_task, read_public
 from ..tables.simulated import simulated_task
@@ -69,7 +69,7 @@ _CASES: dict[str, Callable[[], Task]] = {
     ),
 }
 
-# %% ../../nbs/studies/13_temporal.ipynb #63e5ded2
+# %% ../../nbs/studies/13_temporal.ipynb #e93c17c8
 def _as_json(found: Diagnosis) -> dict:
     parts = {part.name: getattr(found, part.name) for part in fields(found)}
     parts |= {
@@ -133,7 +133,9 @@ def case_studies(size: str = "full", **jobs: Any) -> dict[str, Any]:
     methods = ["erm", "groupdro", "linear", "boosting", "gradframe"]
     comparisons = {}
     for case in ("retail_time", "simulated_time", "simulated_space"):
-        comparisons[case] = compare(_CASES[case](), methods, 3, recipe="paper", **jobs)
+        comparisons[case] = compare(
+            _CASES[case](), methods, 3, recipe=SAME_RULE, **jobs
+        )
     return (
         results
         | as_tables("case_studies", comparisons)
