@@ -11,9 +11,9 @@ from unittest import mock
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
-from torch.utils._pytree import tree_leaves
 
 CUDA, CPU = torch.device("cuda", 0), torch.device("cpu")
+PLACE = {"device": CUDA, "is_cuda": True, "is_cpu": False}
 MAY_MIX = {"copy_", "view_as", "expand_as", "reshape_as", "__set__"}
 MAY_MIX |= {"_has_compatible_shallow_copy_type", "grad", "backward"}
 INDEXING = {"__getitem__", "__setitem__"}
@@ -25,8 +25,7 @@ WAITS |= {"unique", "nonzero", "bincount", "masked_select", "equal", "allclose"}
 def storage(tensor):
     while torch._C._functorch.is_functorch_wrapped_tensor(tensor):
         tensor = torch._C._functorch.get_unwrapped(tensor)
-    with torch._C.DisableTorchFunction():
-        return tensor.untyped_storage()
+    return tensor.untyped_storage()
 
 
 def on_cuda(tensor):
@@ -34,7 +33,13 @@ def on_cuda(tensor):
 
 
 def tensors(tree):
-    return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, Tensor)]
+    found = []
+    for leaf in tree:
+        if isinstance(leaf, Tensor):
+            found.append(leaf)
+        elif isinstance(leaf, list | tuple):
+            found += tensors(leaf)
+    return found
 
 
 def is_device(value):
@@ -60,7 +65,7 @@ class PretendedCuda(TorchFunctionMode):
             func, args, name = Tensor.to, (args[0], name), "to"
         if name == "pin_memory":
             return args[0]
-        given = tensors([args, kwargs])
+        given = tensors([*args, *kwargs.values()])
         cuda = any(map(on_cuda, given))
         named = [kwargs.get("device"), *(args[1:] if name == "to" else ())]
         if device := next(filter(is_device, named), None):
@@ -81,18 +86,19 @@ class PretendedCuda(TorchFunctionMode):
             if on_cuda(result) != cuda and storage(result) is storage(given[0]):
                 result = result.clone()
         if cuda and name != "copy_":
-            for tensor in tensors(result):
-                if all(storage(tensor) is not storage(old) for old in given):
-                    storage(tensor).pretends_cuda = True
+            old = {id(storage(tensor)) for tensor in given}
+            for made in map(storage, tensors([result])):
+                if id(made) not in old:
+                    made.pretends_cuda = True
         return result
 
     def attribute(self, getter, tensor):
         name, value = getattr(getter.__self__, "__name__", ""), getter(tensor)
-        if not on_cuda(tensor):
+        if not (name in PLACE or isinstance(value, Tensor)) or not on_cuda(tensor):
             return value
         if isinstance(value, Tensor):  # such as a gradient, which autograd made unseen
             storage(value).pretends_cuda = True
-        return {"device": CUDA, "is_cuda": True, "is_cpu": False}.get(name, value)
+        return PLACE.get(name, value)
 
     def check(self, name, args, given):
         if name in ("numpy", "__array__"):
@@ -102,7 +108,7 @@ class PretendedCuda(TorchFunctionMode):
             self.waits.append(name)
         if name in INDEXING:
             if not on_cuda(args[0]) and any(
-                t.ndim for t in tensors(args[1]) if on_cuda(t)
+                t.ndim for t in tensors(args[1:2]) if on_cuda(t)
             ):
                 raise RuntimeError("indices should be on the cpu, as the tensor is.")
         elif name not in MAY_MIX and any(t.ndim and not on_cuda(t) for t in given):

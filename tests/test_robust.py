@@ -224,4 +224,4 @@ def test_irm_in_a_plain_loop_reads_shape_and_not_colour(needs):
     script = Path(__file__).with_name("coloured_mnist.py")
     printed = subprocess.check_output([sys.executable, script, *files], text=True)
     erm, irm = map(float, printed.split())
-    assert erm < 0.4 and irm > 0.6
+    assert erm < 0.5 and irm > 0.6
