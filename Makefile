@@ -6,7 +6,7 @@ endif
 # Tests and notebooks run side by side, so each keeps to one thread.
 SIDE_BY_SIDE := OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
-.PHONY: demo test docs results bench gpu notebooks sync check-site check-install
+.PHONY: demo test docs results bench gpu notebooks sync check-site check-install check-devices
 
 demo: .venv/demo-ready
 	$(BIN)/gradframe demo
@@ -16,7 +16,7 @@ test: .venv/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(SIDE_BY_SIDE) $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m "not site and not install"
+	$(SIDE_BY_SIDE) $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m "not site and not install and not device_lessons"
 
 docs: .venv/ready
 	$(BIN)/python -m tools.website
@@ -42,6 +42,10 @@ notebooks: sync
 
 sync: .venv/ready
 	$(BIN)/python tools/sync.py
+
+# Some lessons once more, on a pretended CUDA device.
+check-devices: .venv/ready
+	$(SIDE_BY_SIDE) $(BIN)/pytest -m device_lessons -n 2
 
 # These two read the site that `make docs` built.
 check-site: .venv/ready

@@ -88,6 +88,7 @@ def test_the_pretended_device_allows_what_cuda_allows_and_counts_waits():
         assert device.waits[:3] == ["to", "item", "__getitem__"]
 
 
+@pytest.mark.device_lessons
 @pytest.mark.parametrize(
     "lesson", ["dro_guarantees", "adversarial_images", "worst_group", "own_loop"]
 )
