@@ -106,7 +106,7 @@ def scorable(
         )
     return truth, domains, notes
 
-# %% ../../nbs/library/520_scoring.ipynb #d5d39e78
+# %% ../../nbs/library/520_scoring.ipynb #ca920485
 def _stars(ours: pd.Series, theirs: pd.Series) -> str:
     with warnings.catch_warnings(
         action="ignore"
@@ -292,10 +292,13 @@ class Comparison(Shown):
         if not (leaders := self.leaders()):
             return "Every run turned NaN."
         best, rivals = self._ranking(str(self.summary()["average"].idxmax()))
-        summary, (*others, last) = self.summary(best), leaders
-        who = f"{', '.join(others)} and {last} tie for" if others else f"{last} has"
-        text = [f"On {self.name}, {who} the highest average {self.metric},"]
-        text.append(f"{summary.loc[best, 'average']:.3f}.")
+        summary = self.summary(best)
+        average = summary["average"]
+        tied = [f"{name} ({average[name]:.3f})" for name in leaders if name != best]
+        opening = f"On {self.name}, {best} has the highest average {self.metric}, {average[best]:.3f}"
+        text = [
+            f"{opening}, and ties with {', '.join(tied)}." if tied else f"{opening}."
+        ]
         behind = [name for name in rivals if name not in leaders]
         for rival in behind:
             lead, low, high = summary.loc[rival, ["lead", "low", "high"]]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['headline', 'ablation', 'shift_map']
 
-# %% ../../nbs/studies/31_when_helps.ipynb #4c750db8
+# %% ../../nbs/studies/31_when_helps.ipynb #14b2bd1b
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -17,6 +17,7 @@ import pandas as pd
 from ..course import is_small
 from ..evaluation.scoring import score_predictions
 from ..method.ascent import Ascent
+from ..method.domains import Domains
 from ..method.jobs import run_jobs
 from ..method.minmax import GRADFrame, Plan
 from ..models.boosting import boosting
@@ -102,9 +103,11 @@ def headline(size: str = "full", **jobs: Any) -> dict[str, pd.DataFrame]:
         result.runs["setting"] = [runs[method][1] for method in result.runs["method"]]
     return as_tables("headline", results)
 
-# %% ../../nbs/studies/31_when_helps.ipynb #9fd3df86
+# %% ../../nbs/studies/31_when_helps.ipynb #6b73e379
 _PAPER, _CAPPED = Recipe.named("paper"), Ascent(radius=2)
-_OFF: dict = dict.fromkeys(["weigh", "target_encoding", "log_link", "time"], False)
+_OFF: dict = dict.fromkeys(
+    ["weigh", "calibrate", "target_encoding", "log_link", "time"], False
+)
 _ONE = Recipe(members=1, epochs=12, trees=0, **_OFF)
 _LATEST = Plan((0, 3), "latest", Ascent(radius=1.5))
 _RECIPES = {
@@ -113,7 +116,7 @@ _RECIPES = {
     "+ three regularised networks": Recipe(linear=0, trees=0, **_OFF),
     "+ the linear model": Recipe(trees=0, **_OFF),
     "+ trees, at a fixed share": Recipe(**_OFF),
-    "+ target encoding, log scale": Recipe(weigh=False, time=False),
+    "+ target encoding, log scale": Recipe(weigh=False, calibrate=False, time=False),
     "+ weighing on held-out domains": Recipe(time=False),
     "+ the level, and the period": Recipe(),
 }
@@ -145,6 +148,14 @@ def _thinned(task: Task, most: int) -> Task:
     )
 
 
+def _latest_alone(task: Task) -> Task:
+    """The task with only its last source domain, cut into two arbitrary parts."""
+    part, codes = task.source, Domains.of(task.source.groups).codes
+    rows = codes == codes.max()
+    halves = pd.Series(np.resize(["one", "other"], rows.sum()), part.X.index[rows])
+    return replace(task, source=Part(part.X[rows], pd.Series(part.y)[rows], halves))
+
+
 def ablation(size: str = "full", **jobs: Any) -> pd.DataFrame:
     """ERM as the recipe grows, and each kind of fictitious row forced on a small model."""
     recipes = {step: (recipe, Plan(None)) for step, recipe in _RECIPES.items()}
@@ -166,12 +177,14 @@ def ablation(size: str = "full", **jobs: Any) -> pd.DataFrame:
     records = []
     for part, (tasks, steps) in parts.items():
         for name, make in tasks.items():
-            scores = run_jobs(
-                _forced, _thinned(make(), 6100), list(steps.values()), **jobs
-            )
-            records += [
-                (name, part, step, 0, value) for step, value in zip(steps, scores)
-            ]
+            task, names = _thinned(make(), 6100), list(steps)
+            scores = run_jobs(_forced, task, list(steps.values()), **jobs)
+            if steps is _VARIANTS:
+                names.append("the latest domain alone")
+                scores += run_jobs(
+                    _forced, _latest_alone(task), [(_ONE, Plan(None))], **jobs
+                )
+            records += [(name, part, k, 0, value) for k, value in zip(names, scores)]
     return pd.DataFrame(records, columns=["task", "part", "step", "seed", "score"])
 
 
