@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/library/900_interface.ipynb #c9302424
+# %% ../nbs/library/900_interface.ipynb #6715fd2c
 from importlib import import_module
 from typing import Any
 
@@ -32,7 +32,8 @@ _HOMES = {
     "evaluation.latex": ["latex_table"],
     "shift.diagnose": ["diagnose", "Diagnosis"],
     "shift.choose_k": ["choose_k", "KChoice"],
-    "practice.report": ["analyse", "Report"],
+    "practice.analysis": ["analyse"],
+    "practice.report": ["Report"],
     "models.recipes": ["Recipe"],
     "method.minmax": ["Plan"],
     "method.ascent": ["Ascent"],

@@ -80,7 +80,7 @@ LOG = pd.DataFrame(
 )
 
 
-def test_the_end_is_neither_guessed_nor_past_the_log():
+def test_the_end_is_not_guessed():
     with pytest.raises(ValueError, match="'01/06/2013'.*day or the month first"):
         churn_table(LOG, "who", "when", horizon=60, end="01/06/2013")
     assert (
@@ -89,8 +89,6 @@ def test_the_end_is_neither_guessed_nor_past_the_log():
         )
         == 1
     )
-    with pytest.warns(UserWarning, match="log's last date is 2013-06-01"):
-        churn_table(LOG, "who", "when", horizon=60, end="2014-01-01")
 
 
 def test_a_mistyped_year_does_not_become_the_end():
@@ -101,7 +99,7 @@ def test_a_mistyped_year_does_not_become_the_end():
 
 @given(events)
 def test_snapshots_agree_with_a_count_by_hand(rows):
-    rows = [("a", 0, 1), *rows, ("b", 60, 1)]
+    rows = [("a", 0, 0.5), *rows, ("b", 60, 1)]
     log = pd.DataFrame(rows, columns=["who", "day", "paid"])
     log["when"] = START + pd.to_timedelta(log["day"], "D")
     result = churn_snapshots(
@@ -110,15 +108,20 @@ def test_snapshots_agree_with_a_count_by_hand(rows):
     expected = {}
     for today in range(18, 61, 7):
         for who in "abc":
-            own = [(day, paid) for name, day, paid in rows if name == who and paid >= 0]
+            lines = [(day, paid) for name, day, paid in rows if name == who]
+            net = {day: sum(p for d, p in lines if d == day) for day, _ in lines}
+            undone = {day for day, paid in lines if paid < 0 and net[day] == 0}
+            own = [
+                (day, paid) for day, paid in lines if paid >= 0 and day not in undone
+            ]
             past = [(day, paid) for day, paid in own if day <= today]
             if past and today - max(past)[0] < 20:
                 back = any(today < day <= today + 14 for day, _ in own)
                 expected[who, today] = [
                     today - max(past)[0],
                     len(dict(past)),
-                    sum(paid for _, paid in past),
-                    sum(paid for day, paid in past if day > today - 14),
+                    max(sum(net[day] for day in net if day <= today), 0),
+                    max(sum(net[day] for day in net if 0 <= today - day < 14), 0),
                     -1 if today + 14 > 60 else 1 - back,
                 ]
     columns = ["days_since_last", "purchase_days", "spend", "spend_last_14", "churn"]

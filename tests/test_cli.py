@@ -13,6 +13,7 @@ from pyarrow import parquet
 
 from gradframe_nb import DGClassifier, Recipe, load_model
 from gradframe_nb.practice.cli import main
+from gradframe_nb.tables.suspects import suspect_columns
 
 HOSTILE = r"<script>alert(1)</script> $\oops{ $"
 
@@ -53,7 +54,7 @@ def test_run_then_predict(gradframe, customers, tmp_path):
     assert status == 0 and "Scored 1 rows that have no 'churn'" in out
     assert (
         "'id' looks like an identifier" in err
-        and "'status' gives the label away" in err
+        and "'status' seems to be known only afterwards" in err
     )
     page = (tmp_path / "a/b/report.html").read_text(encoding="utf-8")
     assert (
@@ -93,12 +94,11 @@ def test_a_number_by_date(gradframe, customers):
 
 
 def test_the_hotel_files_leak_is_named(needs):
-    from gradframe_nb import make_task
-    from gradframe_nb.practice.report import suspect_columns
-
-    table = pd.read_csv(needs("hotel_bookings.csv.gz"))[::10]
-    (warning,) = suspect_columns(make_task(table, "is_canceled", "arrival_date_year"))
-    assert "'reservation_status' gives the label away" in warning
+    table = pd.read_csv(needs("hotel_bookings.csv.gz"))
+    y = table.pop("is_canceled").to_numpy()
+    assert [note.column for note in suspect_columns(table, y, True)] == [
+        "reservation_status"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -238,11 +238,11 @@ def test_two_commands_lead_from_a_log_to_a_call_list(gradframe):
 def test_a_folder_that_cannot_be_written_fails_before_the_work(
     gradframe, customers, monkeypatch
 ):
-    def refuse(**_):
+    def refuse(*_, **__):
         raise PermissionError(13, "Permission denied")
 
-    monkeypatch.setattr("gradframe_nb.practice.folders.TemporaryDirectory", refuse)
-    monkeypatch.setattr("gradframe_nb.practice.report.analyse", None)
+    monkeypatch.setattr("pathlib.Path.mkdir", refuse)
+    monkeypatch.setattr("gradframe_nb.practice.analysis.analyse", None)
     customers.to_csv("t.csv", index=False)
     status, _, err = gradframe(
         "run", "t.csv", "--label", "churn", "--by", "joined", "--out", "o"

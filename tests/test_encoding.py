@@ -8,7 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gradframe_nb import DGClassifier
-from gradframe_nb.tables.encoding import Encoder, Labels, MismatchWarning
+from gradframe_nb.tables.encoding import Encoder, Labels
+from gradframe_nb.tables.mismatches import scoring_notes
+from gradframe_nb.tables.notes import Note
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 RNG = np.random.default_rng(0)
@@ -69,7 +71,7 @@ def test_an_ordinary_column_is_standardised_as_ever(name):
 )
 def test_a_sentinel_in_a_label_is_named(name, classifies):
     Labels.fit(COLUMNS[name], classifies)
-    with pytest.warns(UserWarning, match="in 3 rows, such as 999999999"):
+    with pytest.raises(ValueError, match="999999999 in 3 rows"):
         Labels.fit(np.r_[COLUMNS[name], [999999999] * 3], classifies)
 
 
@@ -118,12 +120,12 @@ def test_respelling_leaves_the_features_unchanged(respell):
         ({"code": pd.factorize(TABLE["code"])[0]}, "'code' holds values.*in 100%"),
         ({"a": TABLE["a"] * 100}, "'a' is typically 100 times"),
         ({"a": TABLE["a"] / 100}, "'a' is typically 0.01 times"),
-        ({"a": TABLE["a"].mask(TABLE.index < 20, 999999999)}, r"'a' is far.*2\.0%"),
+        ({"a": TABLE["a"].mask(TABLE.index < 20, 999999999)}, "20 cells of column 'a'"),
     ],
 )
 def test_a_mismatch_names_the_column_and_the_share(model, change, message):
-    with pytest.warns(MismatchWarning, match=message):
-        model.predict_proba(TABLE.assign(**change))
+    with pytest.warns(Note, match=message):
+        model.predict_proba(TABLE.assign(**change), force=True)
 
 
 def test_a_few_gaps_or_new_values_stay_quiet(model):
@@ -135,8 +137,8 @@ def test_a_few_gaps_or_new_values_stay_quiet(model):
 
 def test_codes_that_numbers_cannot_tell_apart_are_named():
     encoder = Encoder.fit(pd.DataFrame({"code": ["007", "7", "x"] * 10}))
-    with pytest.warns(MismatchWarning, match="can't tell '007' and '7' apart"):
-        encoder.transform(pd.DataFrame({"code": [7]}))
+    (note,) = scoring_notes(encoder, pd.DataFrame({"code": [7, 7]}), None)
+    assert "can't tell '007' and '7' apart" in str(note)
 
 
 def test_text_in_a_dataframe_is_read_as_a_file_would_be():
@@ -146,5 +148,6 @@ def test_text_in_a_dataframe_is_read_as_a_file_would_be():
     )
     assert torch.equal(features([f"${a:,.2f}" for a in amounts]), features(amounts))
     assert torch.equal(features(days.dt.strftime("%d/%m/%Y")), features(days))
-    with pytest.warns(UserWarning, match="read as text, because it holds 'kg'"):
-        features(["kg", *map(str, amounts), *map(str, amounts)])
+    assert torch.equal(
+        features(["kg", *map(str, amounts)]), features([np.nan, *amounts])
+    )

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from extending import PLAIN, ROWS, fitted
 from sklearn import config_context
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier, VotingClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
@@ -68,8 +69,8 @@ def test_weights_reach_a_wrapped_member(task, wrap, routing):
 
     bare = mean_probability(LogisticRegression())
     assert mean_probability(wrap(LogisticRegression())) == pytest.approx(bare, abs=0.02)
-    with pytest.warns(UserWarning, match="takes no sample_weight"):
-        assert mean_probability(KNeighborsClassifier()) < bare - 0.1
+    takes_none = LinearDiscriminantAnalysis()
+    assert mean_probability(takes_none) == pytest.approx(bare, abs=0.06)
 
 
 def test_a_members_margins_are_read_class_by_class():

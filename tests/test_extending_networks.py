@@ -121,7 +121,7 @@ def test_members_agree_on_a_modules_constants_and_z_is_the_last_to_run(task, tmp
         assert np.array_equal(
             loaded.predict_proba(task.target.X), model.predict_proba(task.target.X)
         )
-    with pytest.warns(UserWarning, match="doesn't predict as it did"):
+    with pytest.raises(ValueError, match="doesn't predict as it did"):
         load_model(tmp_path / "m", partial(Scrambled, activation=torch.tanh))
 
 
@@ -149,5 +149,5 @@ def unseeded(*sizes):
     ],
 )
 def test_a_mistake_in_a_network_is_named(task, network, message):
-    with pytest.raises((ValueError, UserWarning), match=message):
+    with pytest.raises(ValueError, match=message):
         fitted(DGClassifier(network=network, recipe=PLAIN), task)

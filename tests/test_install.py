@@ -18,7 +18,6 @@ COLAB = [
     "scikit-learn==1.6.1",
     "scipy==1.16.3",
     "matplotlib==3.10.0",
-    "duckdb==1.3.2",
 ]
 
 

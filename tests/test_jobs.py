@@ -8,7 +8,8 @@ import joblib
 import pytest
 import torch
 
-from gradframe_nb.method.jobs import fingerprint, run_jobs
+from gradframe_nb.method.jobs import run_jobs
+from gradframe_nb.method.keys import fingerprint
 
 PROGRAM = """
 import numpy as np, torch
@@ -84,10 +85,11 @@ def test_every_core_means_one_process_beside_a_gpu(monkeypatch):
         "Parallel",
         lambda n, **options: asked.append(n) or parallel(1, **options),
     )
-    for gpu in (False, True):
+    monkeypatch.setattr(joblib, "effective_n_jobs", lambda n: 4 if n < 0 else n)
+    for gpu, device in [(False, "auto"), (True, "auto"), (True, "cpu")]:
         monkeypatch.setattr(torch.cuda, "is_available", lambda gpu=gpu: gpu)
-        run_jobs(stamp, None, [()], n_jobs=-1)
-    assert asked == [-1, 1]
+        run_jobs(stamp, None, [()], n_jobs=-1, device=device)
+    assert asked == [-1, -1]  # beside a GPU in use, the jobs ran in this process
 
 
 UNKEYABLE = {
@@ -126,7 +128,7 @@ def test_what_cannot_be_keyed_is_found_at_any_depth(reader, holder, monkeypatch)
     monkeypatch.setitem(sys.modules, "config", config)
     thing = held(f"{UNKEYABLE[reader]}\n{HOLDERS[holder]}")
     with pytest.warns(UserWarning, match="not cached"):
-        assert fingerprint(thing) != fingerprint(thing)
+        assert fingerprint(thing) is None
 
 
 @pytest.mark.filterwarnings("error")

@@ -19,9 +19,9 @@ from gradframe_nb import (
 )
 from gradframe_nb.method import batches, domains
 from gradframe_nb.models import reasons
-from gradframe_nb.practice import answers
+from gradframe_nb.practice import outcomes
 from gradframe_nb.shift import choose_k, measures
-from gradframe_nb.tables import encoding, reading
+from gradframe_nb.tables import encoding, reading, values
 from gradframe_nb.tables.encoding import Encoder, Labels
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -74,8 +74,8 @@ CONSTANTS = {
     "fewest rows in each group for `choose_k`": choose_k._SHAP_ROWS,
     "most megabytes of text in a CSV file": reading._MOST_BYTES / 1e6,
     "fewest rows in a domain": domains.FEW_ROWS,
-    "fewest held-out rows with each outcome": answers.FEWEST_EVENTS,
-    "most one-hot values of a text column": encoding._MAX_CATEGORIES,
+    "fewest held-out rows with each outcome": outcomes.FEWEST_EVENTS,
+    "most one-hot values of a text column": values.MAX_CATEGORIES,
     "most standard deviations from a number's mean": encoding._CLIP,
     "most rows in the folds": Recipe.fold_rows,
     "most rows used to diagnose each side": measures._MOST_ROWS,

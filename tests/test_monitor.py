@@ -69,7 +69,7 @@ def test_the_estimate_follows_covariate_shift_and_not_concept_shift(model):
     plt.close("all")
 
 
-@pytest.mark.filterwarnings("ignore:.*count(s)? as empty")
+@pytest.mark.filterwarnings("ignore::gradframe_nb.tables.notes.Note")
 @pytest.mark.parametrize(
     ("change", "column", "kind"),
     [
@@ -109,16 +109,16 @@ def test_regression_gets_drift_and_no_estimate():
 
 
 def test_three_classes_and_an_array():
-    X = np.random.default_rng(0).normal(size=(3000, 2))
-    y = np.digitize(
-        X[:, 0] + np.random.default_rng(1).logistic(size=3000) / 2, [-0.5, 0.5]
-    )
-    fitted = DGClassifier(recipe=LIGHT, random_state=0).fit(X, y)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6000, 2))
+    y = np.digitize(X[:, 0] + rng.logistic(size=6000) / 2, [-0.5, 0.5])
+    fitted = DGClassifier(recipe=LIGHT, random_state=0).fit(X[:3000], y[:3000])
+    X, y = X[3000:], y[3000:]
     real = roc_auc_score(y, fitted.predict_proba(X), multi_class="ovr")
     assert monitor(fitted, X).table()["estimated_score"].item() == pytest.approx(
         real, abs=0.04
     )
-    assert fitted.explain(X[:50], 1)["reason_1"].str.startswith("0 = ").mean() > 0.8
+    assert fitted.explain(X[:50], 1)["reason_1"].str.startswith("0 is ").mean() > 0.8
 
 
 def test_the_file_has_summaries_and_no_row(model, tmp_path):
@@ -137,14 +137,14 @@ def test_an_older_file_is_told_to_refit_and_still_gives_reasons():
     )
     with pytest.raises(ValueError, match="Refit"):
         monitor(old, rows)
-    assert old.explain(rows, 1)["reason_1"].str.contains(" = ").all()
+    assert old.explain(rows, 1)["reason_1"].str.contains(" is ").all()
 
 
 def test_reasons_name_the_planted_column_with_its_value(model):
     X = customers(200, seed=4)[0].set_axis(np.arange(200) % 9 + 100)
     reasons, strong = model.explain(X, top=2), (X["usage"].abs() > 1).to_numpy()
     assert reasons.index.equals(X.index) and list(reasons) == ["reason_1", "reason_2"]
-    parts = reasons["reason_1"][strong].str.extract(r"^usage = (\S+) \((\w+)\)")
+    parts = reasons["reason_1"][strong].str.extract(r"^usage is (\S+); .* \((\w+) the")
     assert np.allclose(parts[0].astype(float), X["usage"][strong], atol=0.006)
     assert list(parts[1] == "raises") == list(X["usage"][strong] > 0)
     assert model.explain(X[7:8], top=2).equals(reasons[7:8])
@@ -152,7 +152,7 @@ def test_reasons_name_the_planted_column_with_its_value(model):
 
 def test_shap_values_add_up_to_the_whole_models_log_odds(model):
     X = customers(50, seed=5)[0]
-    rest = logit(model.predict_proba(X)[:, 1]) - shap_table(model.predictor_, X)[0].sum(
+    rest = logit(model.predict_proba(X)[:, 1]) - shap_table(model.predictor_, X).sum(
         axis=1
     )
     assert rest.std() < 1e-3

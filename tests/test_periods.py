@@ -121,12 +121,17 @@ def test_other_names_have_no_order(names):
 
 @pytest.mark.parametrize(
     "names",
-    [["Jan", "Feb"], ["Summer 2023", "Winter 2023"], ["01/02/2024", "01/03/2024"]],
+    [
+        ["Jan", "Jul", "Jan"],
+        ["Summer 2023", "Winter 2023"],
+        ["01/02/2024", "01/03/2024"],
+    ],
     ids=str,
 )
 def test_groups_that_may_be_time_are_not_unordered_in_silence(names):
-    with pytest.warns(UserWarning, match="as unordered groups"):
-        assert not read_groups(names).cat.ordered
+    with pytest.raises(ValueError, match="2024-0"):
+        read_groups(names)
+    assert not read_groups([f"group {name}" for name in names]).cat.ordered
 
 
 def test_serial_numbers_are_dates_for_whoever_asks():

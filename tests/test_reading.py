@@ -183,9 +183,7 @@ def test_nothing_is_lost(read):
 
 
 def test_one_word_among_numbers_is_reported(read):
-    with pytest.warns(
-        UserWarning, match="'a' is read as text, because it holds 'twelve'"
-    ):
+    with pytest.warns(UserWarning, match="column 'a' .* 'twelve'"):
         read("a,b\n" + "".join(f"{k},1\n" for k in range(30)) + "twelve,1\n")
 
 

@@ -12,8 +12,7 @@ from scipy.special import expit
 
 from gradframe_nb import Recipe, Report, analyse, diagnose, load_model, make_task
 from gradframe_nb.evaluation.scoring import score_predictions
-from gradframe_nb.practice import answers
-from gradframe_nb.practice import report as report_module
+from gradframe_nb.practice import advice, analysis
 
 LIGHT = Recipe(
     hidden=(16,), members=1, bins=4, epochs=3, learning_rate=0.01, trees=0, weigh=False
@@ -48,14 +47,10 @@ def run(table, methods=("erm",), ageing=False, **options):
         warnings.catch_warnings(action="ignore"),
         pytest.MonkeyPatch.context() as patch,
     ):
-        patch.setattr(
-            report_module, "compare", partial(report_module.compare, methods=methods)
-        )
-        patch.setattr(
-            report_module, "diagnose", lambda task, **_: diagnose(task, plans=[])
-        )
+        patch.setattr(analysis, "compare", partial(analysis.compare, methods=methods))
+        patch.setattr(analysis, "diagnose", lambda task, **_: diagnose(task, plans=[]))
         if not ageing:
-            patch.setattr(report_module, "_ageing", lambda *_: None)
+            patch.setattr(analysis, "_ageing", lambda *_: None)
         return analyse(
             table,
             "churn",
@@ -100,7 +95,10 @@ def test_where_nothing_changed_it_says_so(calm):
         calm.diagnosis
     )
     assert "can be believed" in said(calm, 1)
-    assert "should do" in said(calm, 2) and "No column needs checking" in said(calm, 2)
+    assert "should do" in said(calm, 2) and "monitor" not in said(calm, 2)
+    assert "GRADFrame" not in said(calm, 2) and "Use the saved model: standard" in said(
+        calm, 2
+    )
 
 
 def test_planted_changes_are_named_in_their_units(shifted):
@@ -116,7 +114,7 @@ def test_planted_changes_are_named_in_their_units(shifted):
     assert numbers(r"'churn' rate rose from (\d+)% to (\d+)%", text) == pytest.approx(
         rates, abs=0.5
     )
-    assert "'spend'" not in text and "Check 'lead time'" in said(report, 2)
+    assert "'spend'" not in text and "relies on 'lead time'" in said(report, 2)
 
 
 def test_calendar_columns_are_set_aside_by_name(shifted):
@@ -166,7 +164,7 @@ def test_a_column_that_went_missing_is_one_to_check():
     assert numbers(
         r"no 'spend' rose from (\d+)% to (\d+)%", said(report, 0)
     ) == pytest.approx([0, 50], abs=4)
-    assert "Check how 'spend' is recorded" in said(report, 2)
+    assert "Ask whoever exports 'spend'" in said(report, 2)
 
 
 def test_labels_that_have_not_arrived_are_not_trained_on():
@@ -227,7 +225,7 @@ def test_a_rival_that_wins_is_named_and_every_difference_has_one_sign(calm, risk
         "Use boosted trees. It scored highest: it clearly beat GRADFrame. So a rival won"
         in said(report, 2)
     )
-    assert (answers.differences(report.comparison) < 0).all(axis=None)
+    assert (advice.differences(report.comparison) < 0).all(axis=None)
     assert re.search(r"GRADFrame.* -0\.\d+ +-0\.\d+ to -0\.\d+", str(report))
     assert "came out the same as" in said(
         with_scores(calm, gradframe=risk, erm=risk), 2
@@ -237,7 +235,7 @@ def test_a_rival_that_wins_is_named_and_every_difference_has_one_sign(calm, risk
 def test_the_winner_is_what_is_saved(calm, risk, monkeypatch):
     planted = with_scores(calm, gradframe=1 - risk, boosting=risk).comparison
     planted = replace(planted, settings={"boosting": None})
-    monkeypatch.setattr(report_module, "compare", lambda *_, **__: planted)
+    monkeypatch.setattr(analysis, "compare", lambda *_, **__: planted)
     assert run(bookings()).model.method == "boosting"
 
 

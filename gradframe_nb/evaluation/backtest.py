@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['Backtest', 'backtest']
 
-# %% ../../nbs/library/540_backtest.ipynb #5809f697
-import warnings
+# %% ../../nbs/library/540_backtest.ipynb #0a924858
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,9 +19,10 @@ from .compare import compare
 from .display import Shown
 from ..method.domains import FEW_ROWS
 from ..tables.checks import unarrived_labels
-from ..tables.columns import listed
-from ..tables.encoding import MismatchWarning
+from ..tables.columns import find_columns, listed
 from ..tables.groups import Cut, merge_consecutive, merge_strays, strays
+from ..tables.notes import Note, tell
+from ..tables.suspects import to_leave_out
 from gradframe_nb.tables.tasks import (
     Task,
     label_kind,
@@ -32,7 +32,38 @@ from gradframe_nb.tables.tasks import (
     split_columns,
 )
 
-# %% ../../nbs/library/540_backtest.ipynb #28e1c96e
+# %% ../../nbs/library/540_backtest.ipynb #bf3ffeab
+_MISCALIBRATED = 0.03  # the error at which a report stops trusting probabilities
+
+
+def _counted(count: int, unit: str) -> str:
+    return f"1 {unit}" if count == 1 else f"{count} {unit}s"
+
+
+def _about_calibration(errors: dict[str, pd.DataFrame], unit: str) -> str:
+    """`errors` has each method's calibration error by period and age, the best ranker first."""
+    fresh, best = (
+        pd.Series({name: table[0].mean() for name, table in errors.items()}),
+        next(iter(errors)),
+    )
+    sentences = [
+        f"Mean calibration error: {', '.join(f'{name} {error:.3f}' for name, error in fresh.items())}."
+    ]
+    if fresh[best] > fresh.min() + _MISCALIBRATED:
+        sentences.append(
+            f"So {best} ranks best, but take {fresh.idxmin()} if you use the probabilities."
+        )
+    gains = errors[best].rsub(errors[best][0], axis=0).stack().dropna()
+    if len(gains) and gains.max() > 2 * _MISCALIBRATED:
+        period, age = gains.idxmax()
+        fresh_error, older = errors[best].loc[period, [0, age]]
+        sentences.append(
+            f"Fresher wasn't always better: in {period} the fresh {best} model's error was "
+            f"{fresh_error:.3f}, and that of one {_counted(age, unit)} old was {older:.3f}."
+        )
+    return " ".join(sentences)
+
+# %% ../../nbs/library/540_backtest.ipynb #d879a0d3
 @dataclass(repr=False)
 class Backtest(Shown):
     """The scores of models of every age on every period. Printed, it gives a verdict.
@@ -65,9 +96,9 @@ class Backtest(Shown):
     unit: str = "period"
     notes: list[str] = field(default_factory=list)
 
-    def _scores(self, method: str) -> pd.DataFrame:
+    def _scores(self, method: str, figure: str = "score") -> pd.DataFrame:
         runs = self.runs[self.runs["method"] == method]
-        scores = runs.pivot_table("score", "period", "age", dropna=False)
+        scores = runs.pivot_table(figure, "period", "age", dropna=False)
         return scores.reindex(self.runs["period"].unique())
 
     def _each(self, measure: Any) -> pd.DataFrame:
@@ -134,6 +165,29 @@ class Backtest(Shown):
         # Once some age has a clear cost, the first that passes the tolerance counts.
         return int((losses.mean() > tolerance).idxmax()) if clear.any() else None
 
+    def recalibrate_after(self, method: str | None = None) -> int | None:
+        """How many periods a model serves before its probabilities are clearly off.
+
+        Parameters
+        ----------
+        method : str, default=None
+            By default, the method with the best mean score when fresh.
+
+        Returns
+        -------
+        int or None
+            The first age whose calibration error is 0.03 above a fresh model's, on the
+            same periods, and is so at every greater age. None if there is none.
+        """
+        if "calibration_error" not in self.runs:
+            return None
+        errors = self._scores(
+            method or self.table().mean().idxmax(), "calibration_error"
+        )
+        off = errors.sub(errors[0], axis=0).mean().dropna() > _MISCALIBRATED
+        stays_off = off[::-1].cummin()[::-1]
+        return int(stays_off.idxmax()) if stays_off.any() else None
+
     def advice(self, method: str | None = None) -> str:
         """When to retrain, in a sentence.
 
@@ -150,20 +204,25 @@ class Backtest(Shown):
         oldest = int(losses.index.max())
         if oldest < 2:
             return f"There are too few {self.unit}s to say how fast a model ages."
+        if (sooner := self.recalibrate_after(method)) and sooner < (age or np.inf):
+            return (
+                f"Retrain every {_counted(sooner, self.unit).removeprefix('1 ')} if you use the probabilities: "
+                "by then they were clearly less well calibrated than a fresh model's, though the ranking held."
+            )
         if age is None:
             return (
                 f"A model that was {oldest} {self.unit}s old did not do clearly worse "
                 f"than a fresh one, so retraining every {oldest + 1} {self.unit}s was enough."
             )
         loss = losses[method or self.table().mean().idxmax()][age]
-        every = self.unit if age == 1 else f"{age} {self.unit}s"
+        old = _counted(age, self.unit)
         return (
-            f"Retrain every {every}: a model that was {age} {self.unit}{'s' * (age > 1)} "
+            f"Retrain every {old.removeprefix('1 ')}: a model that was {old} "
             f"old scored {loss:.3f} less {self.metric} than a fresh one."
         )
 
     def verdict(self) -> str:
-        """Which method did best, and how often to retrain it.
+        """Which method did best, how well it was calibrated, and how often to retrain it.
 
         Returns
         -------
@@ -172,11 +231,16 @@ class Backtest(Shown):
         table = self.table()
         means = table.mean().sort_values(ascending=False)
         scores = ", ".join(f"{name} {mean:.3f}" for name, mean in means.items())
-        text = f"Mean {self.metric} over {len(table)} {self.unit}s: {scores}."
+        text = f"Mean {self.metric} over {_counted(len(table), self.unit)}: {scores}."
         if len(means) > 1:
             best, second = means.index[:2]
             ahead = (table[best] > table[second]).sum()
             text += f" {best} beat {second} in {ahead} of them."
+        if "calibration_error" in self.runs:
+            errors = {
+                name: self._scores(name, "calibration_error") for name in means.index
+            }
+            text += f" {_about_calibration(errors, self.unit)}"
         return f"{text} {self.advice()}"
 
     def plot(self, ax: Any = None, by: str = "age") -> Any:
@@ -207,7 +271,7 @@ class Backtest(Shown):
     def _shown(self) -> tuple[pd.DataFrame, list[str]]:
         return self.table().round(3), [self.verdict(), *self.notes]
 
-# %% ../../nbs/library/540_backtest.ipynb #d77d0338
+# %% ../../nbs/library/540_backtest.ipynb #d130e6a3
 _MOST_APART = 24
 
 
@@ -266,6 +330,7 @@ def backtest(
     origins: int | None = None,
     id: str | None = None,
     drop: Sequence[str] = (),
+    keep: Sequence[str] = (),
     dayfirst: bool | None = None,
     kind: str = "auto",
     seeds: int | Sequence[int] = 1,
@@ -296,6 +361,8 @@ def backtest(
         The column that names the customer, as for `make_task`.
     drop : list of str, default=()
         Columns to leave out of the features.
+    keep : list of str, default=()
+        Columns to use although they look like an identifier, or give the label away.
     dayfirst : bool, default=None
         Whether 03/04/2024 is the third of April, where the column leaves it open.
     kind : {"auto", "classification", "regression"}, default="auto"
@@ -343,15 +410,20 @@ def backtest(
             f"No period of {column.name!r} has {window or 2} labelled periods before it to "
             "learn from. Use a shorter period or gap."
         )
-    warned += filter(None, [repeated_rows(tasks[-1].source, tasks[-1].target)])
-    for warning in warned:
-        warnings.warn(warning, stacklevel=2)
+    if repeats := repeated_rows(tasks[-1].source, tasks[-1].target):
+        # Customers who are named are expected to return.
+        (warned if ids is None else notes).append(repeats)
+    past = tasks[-1].source
+    suspects = to_leave_out(
+        past.X, past.y, kind == "classification", find_columns(keep, X.columns)
+    )
+    tasks = [task.without(note.column for note in suspects) for task in tasks]
+    warned += map(str, suspects)
+    tell(map(Note, warned))
     periods = _periods(cut, groups, y, kind)
     runs, notes = [], [cut.reading, *warned, *notes, *merged]
     for task in tqdm(tasks, "origins", disable=None if progress else True):
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", MismatchWarning)
-            result = compare(task, methods, seeds, progress=False, **options)
+        result = compare(task, methods, seeds, progress=False, draws=0, **options)
         scores = result.runs.rename(columns={"domain": "period"})
         facts = periods.loc[scores["period"]].set_axis(scores.index)
         age = facts["place"] - periods["place"][task.name]

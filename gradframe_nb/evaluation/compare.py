@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['compare']
 
-# %% ../../nbs/library/530_compare.ipynb #411eb93c
-import warnings
+# %% ../../nbs/library/530_compare.ipynb #94f3ae4b
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -32,10 +31,13 @@ from ..models.predictor import Predictor
 from ..models.recipes import Recipe
 from ..models.source import Examples, Source
 from ..models.tuned import choices
-from ..tables.encoding import MismatchWarning
+from ..tables.columns import as_frame
+from ..tables.mismatches import scoring_notes
+from ..tables.notes import Note, tell
+from ..tables.summaries import summarise
 from ..tables.tasks import Part, Task
 
-# %% ../../nbs/library/530_compare.ipynb #967d867b
+# %% ../../nbs/library/530_compare.ipynb #eb0478e5
 def _name(given: Any) -> str:
     model = given[0] if isinstance(given, tuple) else given
     return model.lower() if isinstance(model, str) else type(model).__name__
@@ -58,8 +60,7 @@ def _enter(
     model = Predictor(
         setup.source.encoder, setup.source.labels, fitted.ensembles[0], fitted.targets
     )
-    with warnings.catch_warnings(action="ignore", category=MismatchWarning):
-        x = model.features(X)
+    x = model.features(X)
     predictions = [model.labels.predictions(e.outputs(x)) for e in fitted.ensembles]
     return _Entry(
         fitted.choice.setting,
@@ -145,7 +146,7 @@ def _notes(source: Source, given: dict, entrants: dict, settings: dict) -> list[
             )
     return notes
 
-# %% ../../nbs/library/530_compare.ipynb #491a823d
+# %% ../../nbs/library/530_compare.ipynb #f5f5db12
 def compare(
     task: Task,
     methods: Sequence | Mapping[str, Any] = ("gradframe", "erm", "boosting"),
@@ -161,6 +162,7 @@ def compare(
     n_jobs: int | None = None,
     cache: str | Path | None = None,
     progress: bool = True,
+    draws: int = 200,
 ) -> Comparison:
     """Tune each method on the source, fit it for each seed, and score it on the target.
 
@@ -200,6 +202,8 @@ def compare(
         One whose code reads a file or a module of your own is run again, with a warning.
     progress : bool, default=True
         Whether to show progress bars.
+    draws : int, default=200
+        The resamples of the target behind each interval, or 0 for no intervals.
 
     Returns
     -------
@@ -244,13 +248,20 @@ def compare(
         name: choices(setup, *(one if isinstance(one, tuple) else [one]))
         for name, one in given.items()
     }
-    with warnings.catch_warnings(record=True) as mismatches:
-        warnings.simplefilter("always", MismatchWarning)
-        if source.encoder:
-            source.encoder.transform(task.target.X)
+    tell(source.notes)
+    mismatches: list[Note] = []
+    if encoder := source.encoder:
+        mismatches += scoring_notes(
+            encoder, as_frame(task.target.X), summarise(encoder, examples.X)
+        )
 
     shared = (setup, task.target.X, seeds)
-    options: dict = {"n_jobs": n_jobs, "cache": cache, "progress": progress}
+    options: dict = {
+        "n_jobs": n_jobs,
+        "cache": cache,
+        "progress": progress,
+        "device": device,
+    }
     entries = _entries(shared, entrants, **options)
     if oracle:
         entries |= _oracles(shared, entrants, task.target, scoring, **options)
@@ -258,7 +269,7 @@ def compare(
     predictions = {name: entry.predictions for name, entry in entries.items()}
 
     result = score_predictions(
-        predictions, task.target, source.labels.classes, scoring, seeds
+        predictions, task.target, source.labels.classes, scoring, seeds, draws
     )
     shown = {name: "" if one is None else str(one) for name, one in settings.items()}
     result.runs["setting"] = result.runs["method"].map(shown)
@@ -271,5 +282,5 @@ def compare(
             "A row marked (oracle) had its setting chosen with the target's labels, so its score is too high."
         )
     result.notes += _notes(source, given, entrants, settings)
-    result.notes += [f"In the target: {warning.message}" for warning in mismatches]
+    result.notes += [f"In the target: {note}" for note in mismatches[:8]]
     return result

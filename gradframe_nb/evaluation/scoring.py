@@ -346,7 +346,7 @@ class Comparison(Shown):
     def _shown(self) -> tuple[pd.DataFrame, list[str]]:
         return self.table(), [self.verdict(), *self.notes]
 
-# %% ../../nbs/library/520_scoring.ipynb #006e44f3
+# %% ../../nbs/library/520_scoring.ipynb #e10c7fe2
 _DRAWS = 200
 
 
@@ -356,6 +356,7 @@ def score_predictions(
     classes: np.ndarray | None,
     scoring: Any = "roc_auc",
     seeds: Any = None,
+    resamples: int = _DRAWS,
 ) -> Comparison:
     """Score each method's predictions `[seeds, rows, ...]` on each domain of `target`."""
     truth, domains, notes = scorable(target, classes)
@@ -381,21 +382,18 @@ def score_predictions(
             notes.append(
                 f"{len(stack) - len(good)} of {len(stack)} runs of {method} turned NaN, and are left out."
             )
-        for seed in np.resize(good, _DRAWS * (len(good) > 0)):
-            resamples = [_resample(rows, truth, rng) for rows in domains.values()]
+        for seed in np.resize(good, resamples if len(good) else 0):
+            drawn = [_resample(rows, truth, rng) for rows in domains.values()]
             shifts.append(
                 np.mean(
-                    [
-                        score(stack[seed][rows], truth[rows], scoring)
-                        for rows in resamples
-                    ]
+                    [score(stack[seed][rows], truth[rows], scoring) for rows in drawn]
                 )
                 - scores[seed].mean()
             )
         draws[method] = (
             scores[good].mean() + np.array(shifts)
             if shifts
-            else np.full(_DRAWS, np.nan)
+            else np.full(resamples or 1, np.nan)
         )
     metric = (
         {"roc_auc": "AUROC", "r2": "R²"}.get(scoring, scoring)

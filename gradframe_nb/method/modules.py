@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['ModuleNetwork']
 
-# %% ../../nbs/library/125_modules.ipynb #86fe1d71
+# %% ../../nbs/library/125_modules.ipynb #9a920f37
 import copy
-import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
 
@@ -17,7 +16,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from .networks import Drop, Network, PiecewiseLinear
 
-# %% ../../nbs/library/125_modules.ipynb #bf50d164
+# %% ../../nbs/library/125_modules.ipynb #8255d6cd
 def _in_running_order(module: nn.Module, names: list[str], x: Tensor) -> list[str]:
     """The layers named that run on `x`, in order. It also checks the module's output."""
     ran: list[str] = []
@@ -34,9 +33,8 @@ def _in_running_order(module: nn.Module, names: list[str], x: Tensor) -> list[st
             f"The network must return one tensor of logits or numbers, not a {type(output).__name__}."
         )
     if type(output.grad_fn).__name__.startswith(("Sigmoid", "Softmax")):
-        warnings.warn(
-            "The network ends in a sigmoid or softmax. Leave it off: the outputs are read as logits, or as standardised numbers.",
-            stacklevel=2,
+        raise ValueError(
+            "The network ends in a sigmoid or softmax. Leave it off: the outputs are read as logits, or as standardised numbers."
         )
     return ran
 

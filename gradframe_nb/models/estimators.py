@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['GRADFrameClassifier', 'GRADFrameRegressor', 'DGClassifier', 'DGRegressor', 'estimator_for', 'load_model']
 
-# %% ../../nbs/library/480_estimators.ipynb #f3cbb688
-import warnings
+# %% ../../nbs/library/480_estimators.ipynb #fc55125b
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any
@@ -131,7 +130,7 @@ def estimator_for(method: Any, setting: Any, kind: str, **options: Any) -> Any:
         method, strength=strength, **options
     )
 
-# %% ../../nbs/library/480_estimators.ipynb #9133b871
+# %% ../../nbs/library/480_estimators.ipynb #a2eae599
 def load_model(path: str | Path, network: UsersNetwork | None = None) -> Any:
     """Open a model that `save` wrote. Loading runs no code from the file.
 
@@ -165,9 +164,8 @@ def load_model(path: str | Path, network: UsersNetwork | None = None) -> Any:
     if probe := model.predictor_.probe:
         outputs = model.predictor_.ensemble.outputs(probe[0])
         if not torch.allclose(outputs, probe[1], 1e-3, 1e-3, True):
-            warnings.warn(
+            raise ValueError(
                 "With this network the model doesn't predict as it did when it was saved. Its weights fit, "
-                "so look for another difference, such as an activation.",
-                stacklevel=2,
+                "so look for another difference, such as an activation."
             )
     return model

@@ -5,12 +5,11 @@
 # %% auto #0
 __all__ = ['FORECASTS', 'best_intercept', 'Levels', 'fit_levels']
 
-# %% ../../nbs/library/434_levels.ipynb #7055d8ef
-import warnings
+# %% ../../nbs/library/434_levels.ipynb #5179615c
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
+import torch
 from torch import Tensor
 
 from ..method.batches import Rows
@@ -62,24 +61,40 @@ class Levels:
         y = rows.y / level.exp() if loss.kind == "poisson" else rows.y - level
         return rows.with_labels(y)
 
-# %% ../../nbs/library/434_levels.ipynb #673f5ba7
+# %% ../../nbs/library/434_levels.ipynb #97e323fa
+def _ridge_weights(design: Tensor, rows: Rows, loss: Loss) -> Tensor:
+    """The weights of a linear model whose last input is 1, and isn't penalised."""
+    y, weight = rows.y.double(), 1 if rows.weight is None else rows.weight[:, None]
+    penalty = torch.ones(design.shape[1], 1).double()
+    weights, penalty[-1] = 0 * penalty, 1e-6
+    weights[-1] = best_intercept(loss, 0 * y, rows)[0]
+    for _ in range(1 if loss.kind == "squared" else 8):
+        mean = loss.predict(design @ weights)
+        variance = {"binary": mean * (1 - mean), "poisson": mean}.get(
+            loss.kind, mean**0
+        )
+        curvature = design.T @ (weight * variance * design) + penalty.squeeze(1).diag()
+        step = torch.linalg.solve(
+            curvature, design.T @ (weight * (mean - y)) + penalty * weights
+        )
+        largest = float((design @ step).abs().max())
+        weights -= step if loss.kind == "squared" else step / max(largest / 3, 1)
+        if largest < 0.02:
+            break
+    return weights[:, 0]
+
+
 def fit_levels(
     x: np.ndarray, rows: Rows, periods: np.ndarray, loss: Loss
 ) -> tuple[Levels, np.ndarray, float]:
     """The levels of `rows`, and the latest period's weights and intercept for `x`."""
     seen, places, sizes = np.unique(periods, return_inverse=True, return_counts=True)
-    y, weight = rows.y[:, 0].double().numpy(), rows.weight
-    if not np.ptp(y) or (weight is not None and not weight.any()):
-        return Levels(seen, sizes, np.zeros(len(seen))), np.zeros(x.shape[1]), 0.0
-    model = {
-        "binary": LogisticRegression(solver="newton-cholesky", tol=1e-3),
-        "poisson": PoissonRegressor(
-            alpha=1 / len(y), solver="newton-cholesky", tol=1e-3
-        ),
-        "squared": Ridge(),
-    }[loss.kind]
-    with warnings.catch_warnings(action="ignore"):  # a rough fit is enough
-        model.fit(np.c_[x, np.eye(len(seen))[places]], y, weight)
-    weights, values = np.split(model.coef_.ravel(), [x.shape[1]])
-    latest = np.ravel(model.intercept_)[0] + values[-1]
-    return Levels(seen, sizes, values - values[-1]), weights, float(latest)
+    design = torch.tensor(np.c_[x, np.eye(len(seen))[places], np.ones(len(x))])
+    weights, values, (intercept,) = np.split(
+        _ridge_weights(design, rows, loss).numpy(), [x.shape[1], -1]
+    )
+    return (
+        Levels(seen, sizes, values - values[-1]),
+        weights,
+        float(intercept + values[-1]),
+    )

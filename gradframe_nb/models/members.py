@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['FittedEstimators', 'Estimator', 'resolve']
 
-# %% ../../nbs/library/430_members.ipynb #a13fff5a
-import warnings
+# %% ../../nbs/library/430_members.ipynb #98e8354a
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -90,7 +89,7 @@ class FittedEstimators:
         outputs = np.stack([self._outputs(model, some) for model in self.models])
         return torch.tensor(outputs[:, : len(values)])
 
-# %% ../../nbs/library/430_members.ipynb #55de0343
+# %% ../../nbs/library/430_members.ipynb #0a871b65
 def _keyword(model: Any, name: str) -> str | None:
     """The keyword of `model.fit` by which `name` reaches the model inside, if any."""
     if isinstance(model, Pipeline):
@@ -106,6 +105,12 @@ def _keyword(model: Any, name: str) -> str | None:
     return name if has_fit_parameter(model, name) else None
 
 
+def _in_proportion(weight: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Systematic resampling: equal weights give each row once."""
+    ends = weight.astype(float).cumsum() / weight.mean(dtype=float)
+    return np.searchsorted(ends, np.arange(len(weight)) + rng.uniform(0.01, 0.99))
+
+# %% ../../nbs/library/430_members.ipynb #90d03635
 @dataclass(frozen=True)
 class Estimator(Method):
     """A scikit-learn estimator as a method. Its settings are dicts of parameters."""
@@ -165,11 +170,9 @@ class Estimator(Method):
         if weight is not None and (keyword := _keyword(model, "sample_weight")):
             options[keyword] = weight
         elif weight is not None:
-            warnings.warn(
-                f"{type(model).__name__} takes no sample_weight, so it counts every row alike, "
-                "whatever the row's weight, class or period.",
-                stacklevel=2,
-            )
+            drawn = _in_proportion(weight, run.rng(6))
+            index, y = index[drawn], y[drawn]
+            options = {keyword: groups[drawn] for keyword, groups in options.items()}
         with config_context(enable_metadata_routing=False):
             return model.fit(trainer.rows.x[index].cpu().numpy(), y, **options)
 

@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['fit_examples', 'Model', 'Classifier', 'Regressor']
 
-# %% ../../nbs/library/478_model.ipynb #39eabd28
+# %% ../../nbs/library/478_model.ipynb #436364e5
 import logging
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,6 +17,7 @@ import pandas as pd
 import torch
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 from torch import nn
 from torch.utils.data import (
@@ -38,12 +39,16 @@ from .inspection import curves_of, modules_of
 from .predictor import Predictor, profile_of, validation_frame
 from .reasons import top_reasons
 from .recipes import Recipe
-from .source import Examples, Source, on_host
+from .scoring import checked_predictions
+from .source import Examples, Source, measure_dates, on_host
 from .stored import write_model
 from .tuned import Tuned
+from ..tables.ages import Clock
+from ..tables.columns import check_aligned, listed
 from ..tables.groups import Gap
+from ..tables.suspects import suspect_columns
 
-# %% ../../nbs/library/478_model.ipynb #01b5b320
+# %% ../../nbs/library/478_model.ipynb #3a8e9d94
 def _checked(
     fitted: Fit, source: Source, given: Examples | None, method: Method, probes: bool
 ) -> Predictor:
@@ -72,18 +77,44 @@ def _checked(
         predictor.probe = made_up, ensemble.outputs(made_up)
     return predictor
 
+# %% ../../nbs/library/478_model.ipynb #5bc3ff43
+_MOST_CHECKED = 500  # columns, so that a very wide fit isn't slowed
+
 
 def fit_examples(model: "Model", given: Examples) -> None:
     """`model.fit`, for a caller that also knows each row's date."""
     model.__dict__.pop("predictor_", None)
     seed, recipe = model._seed(), Recipe.named(model.recipe)
     given.class_weight = getattr(model, "class_weight", None)
+    clock, notes = measure_dates(given)
     source = Source.of(given, is_classifier(model), recipe, model.validation, seed)
-    _fit_source(model, source, given, seed)
+    source.notes += notes
+    _fit_source(model, source, given, seed, clock)
+
+
+def _about_columns(given: Examples, source: Source, clock: Clock | None) -> list[str]:
+    """What was changed in the table, and which columns shouldn't be features."""
+    suspects = suspect_columns(
+        given.X.iloc[:, :_MOST_CHECKED], given.labels, source.labels.loss.classifies
+    )
+    noted = {note.column for note in source.notes}
+    notes = [*source.notes, *(note for note in suspects if note.column not in noted)]
+    measured = (
+        [
+            f"Dates in {listed(clock.aged)} are measured from each row's {clock.column!r}."
+        ]
+        if clock
+        else []
+    )
+    return measured + [str(note) for note in notes[:8]]
 
 
 def _fit_source(
-    model: "Model", source: Source, given: Examples | None, seed: int
+    model: "Model",
+    source: Source,
+    given: Examples | None,
+    seed: int,
+    clock: Clock | None = None,
 ) -> None:
     setup, method, candidates = model._prepare(source)
     if method.needs_table and source.rows.x.nbytes > 2**26:
@@ -101,7 +132,9 @@ def _fit_source(
     model._record_source(source, fitted.search)
     model.decisions_ += describe_choice(setup, method, fitted)
     model.shares_ = shares_by_kind(fitted) if method.trains_network else {}
-    model.predictor_, model.validation_ = predictor, None
+    model.predictor_, model.validation_ = replace(predictor, clock=clock), None
+    if given and source.encoder:
+        model.decisions_ += _about_columns(given, source, clock)
     if given and fitted.validation and predictor.profile:
         model.validation_ = validation_frame(
             given, source, setup.link(method), fitted.validation
@@ -116,7 +149,7 @@ def _fit_source(
         model.summary()
     )
 
-# %% ../../nbs/library/478_model.ipynb #d93a5001
+# %% ../../nbs/library/478_model.ipynb #54da0073
 class Model(Tuned):
     """An estimator that predicts."""
 
@@ -201,10 +234,34 @@ class Model(Tuned):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "predictor_")
 
-    def _predictions(self, X: Any) -> np.ndarray:
+    def score(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """The accuracy, or for regression R².
+
+        Parameters
+        ----------
+        X : DataFrame, array or DataLoader
+            Rows with the columns seen in `fit`.
+        y : array of shape (rows,)
+            Their labels.
+        sample_weight : array of shape (rows,), default=None
+            Each row's weight.
+
+        Returns
+        -------
+        float
+        """
+        check_aligned(X, y=y, sample_weight=sample_weight)
+        metric = accuracy_score if is_classifier(self) else r2_score
+        return metric(on_host(y), self.predict(X), sample_weight=sample_weight)
+
+    def _predictions(self, X: Any, force: bool = False) -> np.ndarray:
         check_is_fitted(self)
         if not isinstance(X, DataLoader):
-            return self.predictor_(on_host(X), type(self).__name__)
+            return checked_predictions(
+                self.predictor_, on_host(X), force, type(self).__name__
+            )
         shuffled = RandomSampler | SubsetRandomSampler | WeightedRandomSampler
         if X.drop_last or isinstance(X.sampler, shuffled):
             raise ValueError(
@@ -214,8 +271,8 @@ class Model(Tuned):
         batches = (b[0] if isinstance(b, list | tuple) else b for b in X)
         return np.concatenate([self._predictions(x) for x in batches])
 
-    def explain(self, X: Any, top: int = 3) -> pd.DataFrame:
-        """The columns that move each row's prediction most, by their SHAP values.
+    def explain(self, X: Any, top: int = 3, force: bool = False) -> pd.DataFrame:
+        """The columns that set each row's prediction furthest from a typical row's.
 
         Parameters
         ----------
@@ -223,14 +280,16 @@ class Model(Tuned):
             Rows with the columns seen in `fit`.
         top : int, default=3
             How many reasons to give for each row.
+        force : bool, default=False
+            As for `predict`.
 
         Returns
         -------
         DataFrame
             Indexed like `X`, with the columns `reason_1`, `reason_2` and so on, and
-            cells such as "visits = 2 (raises)".
+            cells such as "visits is 2; typically it is 5 (raises the score)".
         """
-        check_is_fitted(self)
+        self._predictions(X, force)
         return top_reasons(self.predictor_, X, top)
 
     def networks(self) -> list[nn.Module]:
@@ -276,52 +335,64 @@ class Model(Tuned):
         check_is_fitted(self)
         write_model(path, self)
 
-# %% ../../nbs/library/478_model.ipynb #da9cc4bd
+# %% ../../nbs/library/478_model.ipynb #e4ac212e
 @dataclass(repr=False, eq=False, kw_only=True)
 class Classifier(ClassifierMixin, Model):
+    score = Model.score
     class_weight: dict | str | None = None
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any, force: bool = False) -> np.ndarray:
         """The probability of each of `classes_`, for each row.
 
         Parameters
         ----------
         X : DataFrame, array or DataLoader
             Rows with the columns seen in `fit`.
+        force : bool, default=False
+            Whether to go on although a column that the model relies on is mostly
+            empty, or seems to have changed its unit.
 
         Returns
         -------
         ndarray of shape (rows, classes)
         """
-        return self._predictions(X)
+        return self._predictions(X, force)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, force: bool = False) -> np.ndarray:
         """The likeliest class of each row.
 
         Parameters
         ----------
         X : DataFrame, array or DataLoader
             Rows with the columns seen in `fit`.
+        force : bool, default=False
+            Whether to go on although a column that the model relies on is mostly
+            empty, or seems to have changed its unit.
 
         Returns
         -------
         ndarray of shape (rows,)
         """
-        likeliest = self._predictions(X).argmax(1)
+        likeliest = self._predictions(X, force).argmax(1)
         return np.asarray(self.classes_)[likeliest]
 
 
 class Regressor(RegressorMixin, Model):
-    def predict(self, X: Any) -> np.ndarray:
+    score = Model.score
+
+    def predict(self, X: Any, force: bool = False) -> np.ndarray:
         """The predicted number for each row.
 
         Parameters
         ----------
         X : DataFrame, array or DataLoader
             Rows with the columns seen in `fit`.
+        force : bool, default=False
+            Whether to go on although a column that the model relies on is mostly
+            empty, or seems to have changed its unit.
 
         Returns
         -------
         ndarray of shape (rows,)
         """
-        return self._predictions(X)
+        return self._predictions(X, force)

@@ -41,7 +41,7 @@ def binned(
     encoding = PiecewiseLinear.at_quantiles(x[:, read], min(bins, max(affordable, 2)))
     return replace(encoding, column=torch.as_tensor(read)[encoding.column])
 
-# %% ../../nbs/library/438_network.ipynb #5ee11a48
+# %% ../../nbs/library/438_network.ipynb #aafbf26d
 UsersNetwork = nn.Module | Callable[[int, int], nn.Module]
 
 
@@ -80,10 +80,9 @@ def module_network(
     if not torch.allclose(
         network(weights, x[None])[0], first, atol=1e-5, equal_nan=True
     ):
-        warnings.warn(
-            "Built twice with the same weights, the network gives two answers, so its models may predict wrongly. "
-            "Draw its random constants with torch, and apply dropout only in training.",
-            stacklevel=2,
+        raise ValueError(
+            "Built twice with the same weights, the network gives two answers, so its models would predict wrongly. "
+            "Draw its random constants with torch, and apply dropout only in training."
         )
     network.sizes = inputs, outputs
     return network

@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['Predictor', 'thinned', 'profile_of', 'validation_frame']
 
-# %% ../../nbs/library/454_predictor.ipynb #d20f3bd4
-import warnings
+# %% ../../nbs/library/454_predictor.ipynb #cfc27fac
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,11 +20,13 @@ from .link import Link
 from .profile import Profile, Reference
 from .source import Examples, Source
 from .targets import TargetEncoder
+from ..tables.ages import Clock
 from ..tables.columns import as_frame
-from ..tables.encoding import Encoder, Labels, MismatchWarning
+from ..tables.encoding import Encoder, Labels
+from ..tables.notes import Note
 from ..tables.summaries import summarise
 
-# %% ../../nbs/library/454_predictor.ipynb #09336cee
+# %% ../../nbs/library/454_predictor.ipynb #9eb016d0
 @dataclass
 class Predictor:
     """The encoder, the ensemble and the labels. Images have no encoder or profile."""
@@ -39,22 +40,36 @@ class Predictor:
         None  # made-up rows, and a user's network's outputs
     )
 
+    clock: Clock | None = None
+
+    def prepared(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, list[Note]]:
+        """The rows with their dates as ages, if the model learned them so."""
+        return self.clock.applied(frame) if self.clock else (frame, [])
+
     def features(self, X: Any, reader: str = "the model") -> Tensor:
         if self.encoder is None:
             return torch.as_tensor(X, dtype=torch.float32)
+        X = self.prepared(as_frame(X))[0]
         x = self.encoder.transform(X, reader)
         if self.targets is None:
             return x
-        return torch.cat([x, self.targets.transform(self.encoder, as_frame(X))], 1)
+        return torch.cat([x, self.targets.transform(self.encoder, X)], 1)
 
     def __call__(self, X: Any, reader: str = "the model") -> np.ndarray:
-        """Probabilities `[rows, classes]`, or numbers `[rows]`."""
+        """Probabilities `[rows, classes]`, or numbers `[rows]`. The rows aren't checked."""
         return self.labels.predictions(self.ensemble.outputs(self.features(X, reader)))
 
-    def unchecked(self, X: Any) -> np.ndarray:
-        """The same, for a caller that checks the rows itself."""
-        with warnings.catch_warnings(action="ignore", category=MismatchWarning):
-            return self(X)
+    @property
+    def owners(self) -> np.ndarray:
+        """The column that each feature came from, or -1."""
+        assert self.encoder is not None
+        owners = [self.encoder.owners if len(self.encoder.owners) else [-1]]
+        if targets := self.targets:
+            owners += [
+                [k] * table.shape[1]
+                for k, table in zip(targets.columns, targets.tables)
+            ]
+        return np.concatenate(owners)
 
     @property
     def used_columns(self) -> list[int]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Ranges', 'side_by_side']
 
-# %% ../../nbs/library/417_ranges.ipynb #87ab3673
+# %% ../../nbs/library/417_ranges.ipynb #c3b8b531
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,8 @@ import torch
 from torch import Tensor
 
 from ..tables.columns import as_frame
-from ..tables.encoding import Encoder, column_numbers
+from ..tables.encoding import Encoder
+from ..tables.values import column_numbers
 
 # %% ../../nbs/library/417_ranges.ipynb #4fb9ad1d
 @dataclass

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'storable', 'pack', 'built', 'unpack', 'write_atomically', 'write_archive', 'read_archive']
 
-# %% ../../nbs/library/470_saving.ipynb #4a371add
+# %% ../../nbs/library/470_saving.ipynb #f5ae08b1
 import hashlib
 import json
 import os
@@ -38,10 +38,11 @@ from .predictor import Predictor
 from .profile import Profile, Reference
 from .recipes import Recipe
 from .targets import TargetEncoder
+from ..tables.ages import Clock
 from ..tables.encoding import Encoder, Labels
 from ..tables.summaries import Summary
 
-# %% ../../nbs/library/470_saving.ipynb #88eb330f
+# %% ../../nbs/library/470_saving.ipynb #00e2d24d
 FORMAT = 3
 _CLASSES: dict[str, type] = {
     "ascent": Ascent,
@@ -60,6 +61,7 @@ _CLASSES: dict[str, type] = {
     "target-encoder": TargetEncoder,
     "estimators": FittedEstimators,
     "predictor": Predictor,
+    "clock": Clock,
     "profile": Profile,
     "reference": Reference,
     "summary": Summary,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ManyValues', 'many_valued', 'encoded_width', 'TargetEncoder']
 
-# %% ../../nbs/library/415_targets.ipynb #739241b9
+# %% ../../nbs/library/415_targets.ipynb #97c7307b
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +15,8 @@ from torch import Tensor
 
 from ..method.domains import Split
 from ..tables.columns import folded
-from ..tables.encoding import Encoder, category_places
+from ..tables.encoding import Encoder
+from ..tables.values import category_places
 
 # %% ../../nbs/library/415_targets.ipynb #5f290b00
 _PARTS, _MAX_VALUES, _MAX_CLASSES = 5, 20_000, 4

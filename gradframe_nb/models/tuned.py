@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['choices', 'Tuned']
 
-# %% ../../nbs/library/476_tuned.ipynb #e0b51222
+# %% ../../nbs/library/476_tuned.ipynb #9cb119e2
 import warnings
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -27,6 +27,7 @@ from .pickles import renewed
 from .recipes import Recipe
 from .saving import FORMAT, pack, unpack
 from .source import Source
+from ..tables.notes import tell
 
 # %% ../../nbs/library/476_tuned.ipynb #da87bcfd
 def choices(setup: Setup, given: Any, grid: Any = None) -> tuple[Method, list]:
@@ -48,7 +49,7 @@ def choices(setup: Setup, given: Any, grid: Any = None) -> tuple[Method, list]:
     setup.check(method, candidates)
     return method, candidates
 
-# %% ../../nbs/library/476_tuned.ipynb #9036a3af
+# %% ../../nbs/library/476_tuned.ipynb #45f6974d
 @dataclass(repr=False, eq=False, kw_only=True)
 class Tuned(BaseEstimator):
     """The settings and the first steps of every estimator, and of the sampler."""
@@ -78,6 +79,7 @@ class Tuned(BaseEstimator):
         fixed = () if fixed is None else fixed
         setup = Setup(source, recipe, self.network, fixed, self.device, self.verbose)
         method, candidates = self._choices(setup)
+        tell(source.notes)
         if not source.has_groups and any(
             map(method.uses_domains, candidates or [None])
         ):

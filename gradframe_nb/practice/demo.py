@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['ABOUT', 'demo_table', 'demo_report']
 
-# %% ../../nbs/library/780_demo.ipynb #dd26f19e
+# %% ../../nbs/library/780_demo.ipynb #b7534c70
 import pandas as pd
 
-from .report import Report, analyse
+from .analysis import analyse
+from .report import Report
 from ..tables.datasets import _r_table
 
 # %% ../../nbs/library/780_demo.ipynb #a34f46bc

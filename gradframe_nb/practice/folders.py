@@ -5,49 +5,90 @@
 # %% auto #0
 __all__ = ['check_writable', 'write_together']
 
-# %% ../../nbs/library/710_folders.ipynb #43dce58c
-from collections.abc import Callable, Mapping
+# %% ../../nbs/library/710_folders.ipynb #87954626
+import shutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from uuid import uuid4
 
-# %% ../../nbs/library/710_folders.ipynb #f8153875
-def check_writable(folder: Path) -> None:
-    """Make `folder` if need be, and fail now if nothing can be written in it."""
+from filelock import SoftFileLock, Timeout
+
+# %% ../../nbs/library/710_folders.ipynb #16498467
+@contextmanager
+def _hidden_folder(folder: Path) -> Iterator[Path]:
+    hidden = folder / f".{uuid4().hex}"
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".", dir=folder):
-            pass
+        hidden.mkdir(parents=True)
     except OSError as error:
         raise OSError(
             f"Can't write in the folder {folder}: {error.strerror}."
         ) from error
+    try:
+        yield hidden
+    finally:
+        shutil.rmtree(hidden)
+
+
+def check_writable(folder: Path) -> None:
+    """Make `folder` if need be, and fail now if nothing can be written in it."""
+    with _hidden_folder(folder):
+        pass
+
+# %% ../../nbs/library/710_folders.ipynb #4e0d7f4f
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    started = []
+    try:
+        for here, there in moves:
+            started.append((here, there))
+            there.parent.mkdir(exist_ok=True)
+            here.replace(there)
+    except BaseException:
+        for here, there in reversed(started):
+            if not here.exists():
+                there.rename(here)
+        raise
 
 
 def write_together(
-    folder: Path, files: Mapping[str, bytes | Callable[[Path], None]]
-) -> None:
-    """Write each file, given as its bytes or as a function that writes to a path."""
-    check_writable(folder)
+    folder: Path,
+    files: Mapping[str, bytes | Callable[[Path], None]],
+    outdated: Sequence[str] = (),
+) -> list[Path]:
+    """Write each file, from its bytes or by its function. Returns where any `outdated` went."""
     for name in (name for name in files if (folder / name).is_dir()):
         raise OSError(f"Can't write {folder / name}, which is a folder.")
-    with TemporaryDirectory(prefix=".", dir=folder) as hidden:
-        new = {name: Path(hidden, name) for name in files}
-        old = {name: Path(hidden, f"old {name}") for name in files}
+    with _hidden_folder(folder) as hidden:
         for name, content in files.items():
             if isinstance(content, bytes):
-                new[name].write_bytes(content)
+                (hidden / name).write_bytes(content)
             else:
-                content(new[name])
+                content(hidden / name)
         try:
-            # The old files all go first: a power cut then leaves no mixture either.
-            for name in (name for name in files if (folder / name).exists()):
-                (folder / name).replace(old[name])
-            for name in files:
-                new[name].replace(folder / name)
-        except BaseException:
-            for name in files:
-                if not new[name].exists():
-                    (folder / name).unlink()
-                if old[name].exists():
-                    old[name].rename(folder / name)
-            raise
+            with SoftFileLock(folder / ".gradframe.lock", timeout=60):
+                earlier = next(
+                    f
+                    for k in count(1)
+                    if not (f := folder / f"earlier run {k}").exists()
+                )
+                aside = {
+                    name: earlier / name
+                    for name in outdated
+                    if name not in files and (folder / name).exists()
+                }
+                old = {
+                    name: hidden / f"old {name}"
+                    for name in files
+                    if (folder / name).exists()
+                }
+                # The old files all go first: a power cut then leaves no mixture either.
+                leaving = [
+                    (folder / name, there) for name, there in (aside | old).items()
+                ]
+                _move_all(leaving + [(hidden / name, folder / name) for name in files])
+        except Timeout as error:
+            raise OSError(
+                f"Another run is writing in {folder}. If none is, delete {error.lock_file}."
+            ) from None
+    return list(aside.values())

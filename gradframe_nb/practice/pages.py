@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['TERMS', 'picture', 'report_page', 'monitor_page']
 
-# %% ../../nbs/library/740_pages.ipynb #62cde0dc
+# %% ../../nbs/library/740_pages.ipynb #c9d71915
 import base64
 import io
+import threading
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -17,7 +18,7 @@ import jinja2
 from ..course import STYLE
 from ..shift.monitor import Monitoring
 
-# %% ../../nbs/library/740_pages.ipynb #9874188f
+# %% ../../nbs/library/740_pages.ipynb #a58faf44
 _BASE = """<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -68,14 +69,15 @@ _REPORT = """<p class="quiet">{{ scope }}</p>
 {{ pictures(method_figures) }}</details>
 <details><summary>For specialists: the diagnosis of shift</summary>
 <p>{{ diagnosis }}</p>{{ pictures(shift_figures) }}</details>"""
-_MONITOR = """{{ bullets(lines) }}{{ pictures(figures) }}
+_MONITOR = """<h2>What should I do?</h2><p>{{ action }}</p>
+<h2>Why?</h2>{{ bullets(lines) }}{{ pictures(figures) }}
 <div class="wide">{{ table | safe }}</div>
 {% for period, lines in changes.items() %}
 <details{{ " open" if loop.last }}><summary>What changed in {{ period }}</summary>
 {{ bullets(lines) }}</details>{% endfor %}"""
 _JINJA = jinja2.Environment(autoescape=True)
 
-# %% ../../nbs/library/740_pages.ipynb #a05f538b
+# %% ../../nbs/library/740_pages.ipynb #f7ff3eda
 TERMS = {
     "Source": "The rows that the models learned from.",
     "Target, or held-out rows": "The later or other rows, kept back to test the models.",
@@ -84,7 +86,7 @@ TERMS = {
     "R²": "The share of the label's variation that the predictions explain. Guessing the true average gives 0, and no error 1.",
     "95% interval": "The range in which a number would fall with other rows of the same kind. A difference whose interval includes zero may be chance.",
     "Standard training (ERM)": "Empirical risk minimisation: fitting the model to all the source rows alike.",
-    "GRADFrame": "Standard training plus fictitious rows, where they helped on the source.",
+    "GRADFrame": "Standard training plus fictitious rows. It is listed only if they helped on the source.",
     "Fictitious rows": "Copies of real rows, moved to be harder for the model yet plausible. The prices γ limit the move.",
     "Boosted trees (boosting)": "Many small decision trees, each correcting the last. The usual choice for a table.",
     "Covariate shift, P(X)": "A change in which rows occur, such as younger customers.",
@@ -92,9 +94,14 @@ TERMS = {
     "Loss": "The average error of the predictions. Lower is better.",
     "ΔP": "The average gap between the predictions of a model of the source and a model trained inside one target domain.",
     "SHAP value": "How far one column pushes one row's prediction up or down.",
+    "Expected gain": "What a call is worth on average: the risk, times the save rate, times the customer's value, less the cost.",
+    "Out of fold": "Measured on training rows, each by a copy of the model that didn't learn from it.",
     "Backtest": "A replay of the past, in which each period is predicted from those before it.",
     "Calibrated": "Of the rows given a probability of 30%, about 30% have the outcome.",
 }
+
+
+_DRAWING = threading.Lock()  # Matplotlib's settings are shared by all threads
 
 
 def picture(draw: Callable[[Any], Any], height: float = 3) -> str:
@@ -102,7 +109,11 @@ def picture(draw: Callable[[Any], Any], height: float = 3) -> str:
     import matplotlib
     from matplotlib.figure import Figure
 
-    with matplotlib.rc_context(STYLE | {"font.size": 9}), warnings.catch_warnings():
+    with (
+        _DRAWING,
+        matplotlib.rc_context(STYLE | {"font.size": 9}),
+        warnings.catch_warnings(),
+    ):
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure((4.8, height))
         draw(figure.subplots())
@@ -130,7 +141,8 @@ def monitor_page(watch: Monitoring, title: str) -> str:
     }
     return _JINJA.from_string(_BASE.replace("BODY", _MONITOR)).render(
         title=title,
-        lines=watch.lines(),
+        action=watch.action,
+        lines=[line for line in watch.lines() if line != watch.action],
         figures=[
             (
                 "What the model expects in each period. A ring marks an alert.",
@@ -142,6 +154,11 @@ def monitor_page(watch: Monitoring, title: str) -> str:
         notes=watch.notes,
         terms={
             term: TERMS[term]
-            for term in ("AUROC", "95% interval", "Concept shift, P(Y|X)")
+            for term in (
+                "AUROC",
+                "Out of fold",
+                "95% interval",
+                "Concept shift, P(Y|X)",
+            )
         },
     )

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['amount', 'percent', 'moved', 'Drift', 'column_drift']
 
-# %% ../../nbs/library/660_drift.ipynb #7d7b0ab3
+# %% ../../nbs/library/660_drift.ipynb #7150b309
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,9 +14,9 @@ from scipy.special import bdtr, ndtri
 
 from ..models.reasons import shown
 from ..tables.columns import listed
-from ..tables.summaries import Summary, size_quartiles
+from ..tables.summaries import Summary
 
-# %% ../../nbs/library/660_drift.ipynb #a4a18cdd
+# %% ../../nbs/library/660_drift.ipynb #68a12208
 _LEAST_SHARE, _LEAST_NEW, _FALSE_ALARMS = 0.1, 0.02, 0.01
 
 
@@ -52,18 +52,13 @@ def _distance(
 
 
 def _unit_factor(summary: Summary, numbers: np.ndarray, alpha: float) -> float | None:
-    """The factor by which every quartile of the sizes has changed, if there is one."""
-    ratios, sizes = (
-        size_quartiles(numbers) / summary.sizes,
-        abs(numbers[abs(numbers) > 0]),
-    )
-    logs = abs(np.log(ratios))
-    alike = np.ptp(np.log(ratios)) < max(0.2, 0.25 * logs[1])
-    if not (logs.min() > np.log(3) and alike):
+    """The factor of three or more by which the column has changed, if not by chance."""
+    factor, sizes = summary.common_factor(numbers), abs(numbers[abs(numbers) > 0])
+    if factor is None or 1 / 3 <= factor <= 3:
         return None
     # In training, at most half of the sizes lay on either side of their median.
-    crossed = sizes > summary.sizes[1] if ratios[1] > 1 else sizes < summary.sizes[1]
-    return ratios[1] if bdtr((~crossed).sum(), len(sizes), 0.45) < alpha else None
+    crossed = sizes > summary.sizes[1] if factor > 1 else sizes < summary.sizes[1]
+    return factor if bdtr((~crossed).sum(), len(sizes), 0.45) < alpha else None
 
 # %% ../../nbs/library/660_drift.ipynb #b6c87d71
 def amount(number: float, other: float | None = None, is_date: bool = False) -> str:

@@ -6,7 +6,7 @@
 __all__ = ['placebo', 'small_trainer', 'run_on', 'Sides', 'prediction_gaps', 'performance_gaps', 'fiction_gaps', 'tell_apart',
            'decompose']
 
-# %% ../../nbs/library/610_measures.ipynb #3a6c5536
+# %% ../../nbs/library/610_measures.ipynb #0ce8f662
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,8 +24,9 @@ from ..method.minmax import GRADFrame, Plan
 from ..method.networks import MLP
 from ..method.training import ERM, Schedule, Stack, Trainer
 from ..tables.columns import as_frame, find_column
-from ..tables.encoding import Encoder, Labels, category_places
+from ..tables.encoding import Encoder, Labels
 from ..tables.tasks import Part, Task
+from ..tables.values import category_places
 
 # %% ../../nbs/library/610_measures.ipynb #ea364ee6
 def placebo(task: Task, seed: int = 0) -> Task:

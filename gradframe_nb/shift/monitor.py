@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['Monitoring', 'monitor', 'expected_auroc']
 
-# %% ../../nbs/library/670_monitor.ipynb #f257e560
-import warnings
+# %% ../../nbs/library/670_monitor.ipynb #a213f830
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -32,15 +31,24 @@ from gradframe_nb.shift.alerts import (
 )
 from .drift import Drift, column_drift, percent
 from ..tables.checks import unarrived_labels
-from ..tables.columns import as_frame, find_column, folded, listed
-from ..tables.encoding import Encoder, category_places, column_numbers
+from gradframe_nb.tables.columns import (
+    as_frame,
+    check_aligned,
+    find_column,
+    folded,
+    listed,
+)
+from ..tables.encoding import Encoder
 from ..tables.groups import Cut
+from ..tables.notes import Note, tell
+from ..tables.placeholders import unknown_cells
 from ..tables.summaries import Summary
+from ..tables.values import category_places, column_numbers
 
 # %% ../../nbs/library/670_monitor.ipynb #de5ad315
 _all_ = ["expected_auroc"]  # a lesson imports it from here
 
-# %% ../../nbs/library/670_monitor.ipynb #acff01fe
+# %% ../../nbs/library/670_monitor.ipynb #7cc49d68
 @dataclass(repr=False)
 class Monitoring(Shown):
     """A model's expected score and its inputs' drift, period by period.
@@ -61,6 +69,8 @@ class Monitoring(Shown):
         How the periods were read, and what was left out.
     basis : str
         What the estimate and its interval rest on, or why there is none.
+    action : str
+        What to do about the latest period.
 
     Examples
     --------
@@ -77,6 +87,7 @@ class Monitoring(Shown):
     held_out_score: float
     notes: list[str] = field(default_factory=list)
     basis: str = ""
+    action: str = ""
 
     def table(self) -> pd.DataFrame:
         """A row for each period.
@@ -121,7 +132,7 @@ class Monitoring(Shown):
             )
         if pd.notna(last.get("score")):
             text.append(f"The real {metric} in {last.name} is {last['score']:.3f}.")
-        return [*text, self.basis] if self.basis else text
+        return list(filter(None, [self.action, *text, self.basis]))
 
     def verdict(self) -> str:
         """The alerts and the latest estimate, in words.
@@ -158,7 +169,7 @@ class Monitoring(Shown):
     def _shown(self) -> tuple[pd.DataFrame, list[str]]:
         return self._brief(), [*self.lines(), *self.notes]
 
-# %% ../../nbs/library/670_monitor.ipynb #215c66f7
+# %% ../../nbs/library/670_monitor.ipynb #c5a16b85
 _LEAST_DEPENDENCE, _MOST_APART = 0.02, 60
 
 
@@ -194,15 +205,17 @@ def _aligned(
             notes.append(f"There is no column {summary.name!r}, so it counts as empty.")
             columns[summary.name] = pd.Series(np.nan, frame.index)
             continue
-        columns[summary.name] = _readable(frame[name], summary)
-        if (lost := frame[name].notna() & columns[summary.name].isna()).any():
-            notes.append(
-                f"Column {summary.name!r} holds {lost.sum():,} values that are no "
-                f"{summary.kind}s, such as {frame[name][lost].iloc[0]!r}. They count as empty."
+        columns[summary.name] = column = _readable(frame[name], summary)
+        if summary.kind != "category" and frame[name].dtype.kind not in "fiubm":
+            notes += map(
+                str,
+                unknown_cells(
+                    frame[name], np.isnan(summary.read(column)), summary.kind
+                ),
             )
     return pd.DataFrame(columns), notes
 
-# %% ../../nbs/library/670_monitor.ipynb #c3e702e7
+# %% ../../nbs/library/670_monitor.ipynb #a29b1af5
 def _drift(
     model: Predictor,
     summaries: list[Summary],
@@ -253,6 +266,22 @@ def _reason(period: Period, drift: pd.DataFrame) -> str:
     return " ".join([*columns, *label_alerts(period)])
 
 
+def _action(period: Period, drift: pd.DataFrame) -> str:
+    reference, faults = (
+        period.profile.reference,
+        drift[drift["kind"].isin(["missing", "unit"])],
+    )
+    if reference and not reference.beats_constant:
+        return "Don't act on this model."
+    if len(faults):
+        return f"Before you use these scores, ask whoever exports {listed(faults['column'], 3)} about the new gaps or unit, and correct the table."
+    if label_alerts(period):
+        return "Retrain the model on the latest labels: they show that it has gone off."
+    if drift["alert"].any():
+        return "Keep using the model, and retrain it when the next labels arrive: the rows have changed, but nothing shows yet that it is wrong."
+    return "Keep using the model."
+
+
 def _basis(reference: Reference | None, classifies: bool) -> str:
     if reference is None:
         return (
@@ -275,7 +304,7 @@ def _basis(reference: Reference | None, classifies: bool) -> str:
         f"concept shift, a change in that behaviour: only labels can. {allowance}"
     )
 
-# %% ../../nbs/library/670_monitor.ipynb #0c53a98c
+# %% ../../nbs/library/670_monitor.ipynb #26386997
 def monitor(
     model: Any,
     rows: Any,
@@ -337,7 +366,8 @@ def monitor(
             "This model holds no summary of its training rows, which monitoring needs. "
             "Refit it on a table with this release of gradframe_nb, and save it again."
         )
-    frame = as_frame(rows).reset_index(drop=True)
+    check_aligned(rows, sample_weight=sample_weight)
+    frame, undatable = predictor.prepared(as_frame(rows).reset_index(drop=True))
     if frame.empty:
         raise ValueError("There are no rows to monitor.")
     by = None if by is None else find_column(by, frame.columns)
@@ -366,15 +396,15 @@ def monitor(
         )
     extra = [name for name in (by, label) if name is not None and not encoder.named]
     X, problems = _aligned(encoder, profile.columns, frame.drop(columns=extra))
-    for problem in problems:
-        warnings.warn(problem, stacklevel=2)
+    problems += map(str, undatable)
+    tell(map(Note, problems))
     places = {
         name: np.flatnonzero((cut.groups == name) & (weight > 0))
         for name in cut.groups.cat.categories
     }
     places, predicted = (
         {name: at for name, at in places.items() if len(at)},
-        predictor.unchecked(X),
+        predictor(X),
     )
     typical = {name: at[thinned(weight[at])] for name, at in places.items()}
     drift, records = _drift(predictor, profile.columns, X, typical, by), []
@@ -396,4 +426,6 @@ def monitor(
         reference.score if reference else np.nan,
         _basis(reference, classes is not None),
     )
-    return Monitoring(table, drift, score, notes + problems, basis)
+    return Monitoring(
+        table, drift, score, notes + problems, basis, _action(checked, changes)
+    )

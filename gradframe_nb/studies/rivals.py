@@ -6,9 +6,8 @@
 __all__ = ['DESIGN', 'GENERATED', 'RIVALS', 'many_values', 'heavy_tails', 'predictions_of', 'run_model', 'run_models',
            'target_scores', 'rivals', 'rivals_placebo', 'by_task', 'summary']
 
-# %% ../../nbs/studies/32_rivals.ipynb #2d03fbab
+# %% ../../nbs/studies/32_rivals.ipynb #e05e335f
 import time
-import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -26,7 +25,6 @@ from ..models.boosting import boosting
 from ..models.estimators import GRADFrameClassifier, GRADFrameRegressor
 from ..shift.measures import placebo
 from ..tables.datasets import TASKS, load_task
-from ..tables.encoding import MismatchWarning
 from ..tables.tasks import Task, make_task
 
 # %% ../../nbs/studies/32_rivals.ipynb #799ae14f
@@ -76,11 +74,11 @@ GENERATED: dict[str, Callable[..., Task]] = {
     "skewed label": partial(heavy_tails, amounts=True),
 }
 
-# %% ../../nbs/studies/32_rivals.ipynb #eee701b0
+# %% ../../nbs/studies/32_rivals.ipynb #edf3ce6f
 def predictions_of(model: Any, X: Any) -> np.ndarray:
     """Probabilities or numbers. A target that differs from its source is expected."""
-    with warnings.catch_warnings(action="ignore", category=MismatchWarning):
-        return getattr(model, "predict_proba", model.predict)(X)
+    predict = getattr(model, "predict_proba", model.predict)
+    return getattr(model, "predictor_", predict)(X)
 
 
 def _with_categories(

@@ -103,7 +103,7 @@ def headline(size: str = "full", **jobs: Any) -> dict[str, pd.DataFrame]:
         result.runs["setting"] = [runs[method][1] for method in result.runs["method"]]
     return as_tables("headline", results)
 
-# %% ../../nbs/studies/31_when_helps.ipynb #6b73e379
+# %% ../../nbs/studies/31_when_helps.ipynb #2ce20d34
 _PAPER, _CAPPED = Recipe.named("paper"), Ascent(radius=2)
 _OFF: dict = dict.fromkeys(
     ["weigh", "calibrate", "target_encoding", "log_link", "time"], False
@@ -138,7 +138,7 @@ def _forced(task: Task, recipe: Recipe, plan: Plan) -> float:
     model = Predictor(
         source.encoder, source.labels, fitted.ensembles[0], fitted.targets
     )
-    return target_scores(task, model.unchecked(task.target.X))[0]
+    return target_scores(task, model(task.target.X))[0]
 
 
 def _thinned(task: Task, most: int) -> Task:

@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['churn_table', 'churn_snapshots']
 
-# %% ../../nbs/library/330_churn.ipynb #612225fa
-import warnings
+# %% ../../nbs/library/330_churn.ipynb #f9e2dd64
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,9 +14,57 @@ import numpy as np
 import pandas as pd
 
 from .columns import find_column
-from .periods import read_dates
+from .notes import Note, tell
+from .periods import read_dates, read_times
+from .placeholders import days_since_1970, guest_ids, unknown_cells
+from .values import column_kind, column_numbers
 
-# %% ../../nbs/library/330_churn.ipynb #cfe919fd
+# %% ../../nbs/library/330_churn.ipynb #38b002af
+def _who_and_when(
+    customers: pd.Series, dates: pd.Series, dayfirst: bool | None
+) -> pd.DataFrame:
+    times = (
+        read_times(dates, dayfirst, expected=False) if dates.dtype.kind == "O" else None
+    )
+    time = times.starts if times else read_dates(dates, dayfirst)
+    unknown, guests = np.isnan(days_since_1970(time)), guest_ids(customers)
+    notes = unknown_cells(dates, unknown, "date")
+    tell(
+        notes + unknown_cells(customers, customers.isin(guests).to_numpy(), "customer")
+    )
+    who = customers.astype(object).mask(customers.isin(guests))
+    return pd.DataFrame({"customer": who, "time": time.mask(unknown)})
+
+
+def _amounts(column: pd.Series) -> pd.Series:
+    name = column.name
+    if column.dtype.kind not in "fiu":
+        if column_kind(column) != "number":
+            raise ValueError(
+                f"Column {name!r} must hold numbers. read_table converts currency and decimal commas."
+            )
+        numbers = column_numbers(column)
+        tell(unknown_cells(column, np.isnan(numbers), "number"))
+        column = pd.Series(numbers, column.index)
+    if np.isinf(column).any():
+        raise ValueError(
+            f"Column {name!r} holds infinite values. Correct or empty them."
+        )
+    if (empty := column.isna().mean()) > 0.5:
+        raise ValueError(
+            f"Column {name!r} is empty in {empty:.0%} of the lines, so its totals would be wrong. Fill it, or do without it."
+        )
+    if empty > 0.05:
+        tell(
+            [
+                Note(
+                    f"Column {name!r} is empty in {empty:.0%} of the lines, which add nothing to the totals."
+                )
+            ]
+        )
+    return column
+
+# %% ../../nbs/library/330_churn.ipynb #ac7eedd2
 @dataclass
 class _Log:
     """The usable lines in order of time, and the last day that they cover."""
@@ -40,28 +87,10 @@ class _Log:
         dayfirst: bool | None,
     ) -> "_Log":
         log = log.reset_index(drop=True)
-        lines = pd.DataFrame(
-            {
-                "customer": log[find_column(customer, log.columns)].astype(object),
-                "time": read_dates(log[find_column(date, log.columns)], dayfirst),
-            }
-        )
+        who, when = (log[find_column(name, log.columns)] for name in (customer, date))
+        lines = _who_and_when(who, when, dayfirst)
         for role, name in ((role, name) for role, name in numbers.items() if name):
-            lines[role] = log[find_column(name, log.columns)]
-            if lines[role].dtype.kind not in "fiu":
-                raise ValueError(
-                    f"Column {name!r} must hold numbers. read_table converts currency "
-                    "and decimal commas."
-                )
-            if np.isinf(lines[role]).any():
-                raise ValueError(
-                    f"Column {name!r} holds infinite values. Correct or empty them."
-                )
-            if (empty := lines[role].isna().mean()) > 0.05:
-                warnings.warn(
-                    f"Column {name!r} is empty in {empty:.0%} of the lines, which add nothing to the totals.",
-                    stacklevel=3,
-                )
+            lines[role] = _amounts(log[find_column(name, log.columns)])
         if "price" in lines:
             if "amount" in lines or "quantity" not in lines:
                 raise ValueError("price goes with quantity, in place of amount.")
@@ -85,12 +114,13 @@ def _last_day(days: pd.Series, end: Any, dayfirst: bool | None) -> pd.Timestamp:
     ordered = days.drop_duplicates().sort_values()
     if end is not None:
         last = read_dates(pd.Series([end], name="end"), dayfirst)[0].normalize()
-        if last > ordered.iloc[-1] + pd.Timedelta(days=1):
-            warnings.warn(
-                f"end is {last:%Y-%m-%d}, but the log's last date is "
-                f"{ordered.iloc[-1]:%Y-%m-%d}. Unless nobody bought in between, the "
-                "latest customers are wrongly called churned.",
-                stacklevel=4,
+        longest_pause = ordered.diff().dt.days.fillna(1).max()
+        # A few lines show no rhythm to judge a silence by.
+        if len(days) >= 50 and (last - ordered.iloc[-1]).days > max(longest_pause, 3):
+            raise ValueError(
+                f"end is {last:%Y-%m-%d}, but the log's last date is {ordered.iloc[-1]:%Y-%m-%d}, and it "
+                "never pauses that long. The latest customers would wrongly be called churned. "
+                "Give an earlier end (--end), or none."
             )
         return last
     bulk = days.quantile(0.99, interpolation="lower")
@@ -107,7 +137,7 @@ def _last_day(days: pd.Series, end: Any, dayfirst: bool | None) -> pd.Timestamp:
         )
     return ordered.iloc[-1]
 
-# %% ../../nbs/library/330_churn.ipynb #08e6d5c3
+# %% ../../nbs/library/330_churn.ipynb #824808cb
 def _first_days(early: pd.DataFrame, sums: Sequence[str], window: int) -> pd.DataFrame:
     bought = early[~early["returned"]]
     days = bought.groupby("customer")["day"]
@@ -128,7 +158,7 @@ def _first_days(early: pd.DataFrame, sums: Sequence[str], window: int) -> pd.Dat
         table["mean_price"] = table["amount_total"] / units.where(units > 0)
     return table
 
-
+# %% ../../nbs/library/330_churn.ipynb #686ff6cd
 def churn_table(
     log: pd.DataFrame,
     customer: str,
@@ -212,7 +242,7 @@ def churn_table(
     }
     return table
 
-# %% ../../nbs/library/330_churn.ipynb #d962139d
+# %% ../../nbs/library/330_churn.ipynb #6627ba0d
 _STEPS = {"W": {"weeks": 1}, "M": {"months": 1}, "Q": {"months": 3}}
 
 
@@ -226,6 +256,17 @@ def _as_of_dates(log: _Log, every: str, horizon: int) -> list[pd.Timestamp]:
         if (date := log.last_day - pd.DateOffset(**back)) < earliest:
             return dates[::-1]
         dates.append(date)
+
+
+def _daily(lines: pd.DataFrame, sums: list[str]) -> pd.DataFrame:
+    """Each customer's purchases, and their returns, as a row for each day."""
+    totals = dict.fromkeys([*sums, "lines"], "sum") | {"line": "last"}
+    daily = lines.groupby(["time", "customer", "returned"], as_index=False).agg(totals)
+    if not sums:
+        return daily
+    day = daily.groupby(["time", "customer"])[sums[0]]
+    cancelled = (day.transform("size") == 2) & (day.transform("sum").abs() < 1e-6)
+    return daily[~cancelled]
 
 
 def _snapshot(
@@ -250,9 +291,16 @@ def _snapshot(
     extra = {f"purchase_days_last_{horizon}": recent.size()}
     for role, name in (("amount", "spend"), ("quantity", "units")):
         if role in log.sums:
-            extra[name] = ever[role].sum().round(6)
-            extra[f"{name}_last_{horizon}"] = recent[role].sum().round(6)
-            extra[f"{name}_per_purchase"] = ever[role].mean().round(2)
+            totals = (
+                rows.groupby("customer")[role].sum()
+                for rows in (past, past[past["age"] < horizon])
+            )
+            extra[name], extra[f"{name}_last_{horizon}"] = (
+                t.clip(lower=0).round(6) for t in totals
+            )
+            extra[f"{name}_per_purchase"] = (
+                extra[name] / table["purchase_days"]
+            ).round(2)
     extra["lines_per_purchase"] = ever["lines"].mean().round(2)
     if log.sums:
         extra["returns"] = (
@@ -263,7 +311,7 @@ def _snapshot(
     latest = log.attributes.loc[ever["line"].last()].set_axis(table.index)
     return table.join(latest.rename(columns={n: f"latest {n}" for n in table}))
 
-
+# %% ../../nbs/library/330_churn.ipynb #21814dca
 def churn_snapshots(
     log: pd.DataFrame,
     customer: str,
@@ -307,7 +355,7 @@ def churn_snapshots(
     Returns
     -------
     DataFrame
-        The customer, `as_of`, their recency, frequency and spend up to that date,
+        The customer, `as_of`, their recency, frequency and net spend up to that date,
         and `churn`, which is missing while the horizon is still open.
         `attrs["left_out"]` counts the lines that can't be used.
 
@@ -332,8 +380,7 @@ def churn_snapshots(
     read = _Log.of(log, customer, date, numbers, attributes, end, dayfirst)
     codes, customers = pd.factorize(read.lines["customer"])
     lines = read.lines.assign(customer=codes, line=read.lines.index, lines=1)
-    totals = dict.fromkeys([*read.sums, "lines"], "sum") | {"line": "last"}
-    daily = lines.groupby(["time", "customer", "returned"], as_index=False).agg(totals)
+    daily = _daily(lines, read.sums)
     bought, tables = daily[~daily["returned"]], []
     for as_of in _as_of_dates(read, every, horizon):
         table = _snapshot(read, daily, as_of, horizon).sort_index()

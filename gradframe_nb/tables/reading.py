@@ -5,47 +5,52 @@
 # %% auto #0
 __all__ = ['Cells', 'read_cells', 'read_table', 'csv_text', 'xlsx_bytes']
 
-# %% ../../nbs/library/310_reading.ipynb #7f9d6900
+# %% ../../nbs/library/310_reading.ipynb #127d8f07
 import csv
 import gzip
 import io
 import re
-import warnings
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from zipfile import BadZipFile
 
-import duckdb
 import numpy as np
 import pandas as pd
 from pyarrow import ArrowException, parquet
 
 from .columns import check_width, find_column
+from .notes import Note, tell
 from gradframe_nb.tables.numerals import (
     MISSING,
     number_readings,
-    parse_numbers,
     with_values,
 )
 from .periods import read_times
+from .placeholders import stray_words, unknown_cells
 
-# %% ../../nbs/library/310_reading.ipynb #edb41a1f
+# %% ../../nbs/library/310_reading.ipynb #3dc3abb6
 _MOST_BYTES = 500_000_000
-_SNIFF = """SELECT Delimiter
-FROM sniff_csv(?, quote = '"', escape = '"', comment = '', ignore_errors = true)"""
+
+
+def _lines(text: str, delimiter: str) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
 
 
 def _delimiter(text: str) -> str:
-    if not text.strip():
-        return ","
-    with TemporaryDirectory() as folder, duckdb.connect() as database:
-        opening = Path(folder) / "opening.csv"
-        opening.write_text(text[: 2**20], encoding="utf-8")
-        return database.execute(_SNIFF, [str(opening)]).fetchall()[0][0]
+    """The one that cuts the most lines into equally many cells. A comma loses a tie."""
+
+    def agreeing(delimiter: str) -> int:
+        widths = Counter(
+            len(line) for line in islice(_lines(text[: 2**20], delimiter), 500)
+        )
+        return max((lines for width, lines in widths.items() if width > 1), default=0)
+
+    best = max("\t;|,", key=agreeing)
+    return best if agreeing(best) else ","
 
 
 def _text_cells(path: Path, encoding: str) -> tuple[pd.DataFrame, str]:
@@ -58,8 +63,7 @@ def _text_cells(path: Path, encoding: str) -> tuple[pd.DataFrame, str]:
             f"{path.name} is over the limit of 500 MB of text. Save it as Parquet."
         )
     delimiter = _delimiter(text)
-    # DuckDB's reader skips lines that don't fit, and the header may be among them.
-    lines = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    lines = _lines(text, delimiter)
     cells = pd.DataFrame(np.array([*zip_longest(*lines)], dtype=object).T, dtype=object)
     if (lines.line_num > len(cells) or cells.shape[1] == 1) and text.count('"') % 2:
         raise ValueError(
@@ -94,7 +98,7 @@ def _parquet_cells(path: Path) -> pd.DataFrame:
     table = table.reset_index(drop=table.index.names == [None])
     return table.rename(columns=lambda name: _tidy(str(name)))
 
-# %% ../../nbs/library/310_reading.ipynb #66a4b59a
+# %% ../../nbs/library/310_reading.ipynb #7860c594
 def _tidy(cell: object) -> object:
     if not isinstance(cell, str):
         return cell
@@ -162,8 +166,7 @@ def _under_header(typed: pd.DataFrame, name: str) -> pd.DataFrame:
         body = body[:-1]
     if len(body) and body.iloc[-1].dropna().tolist() == ["```"]:
         body = body[:-1]  # the end of a block pasted from Markdown
-    for lines in skipped:
-        warnings.warn(f"{name}: passed over {lines}.", stacklevel=4)
+    tell(Note(f"{name}: passed over {lines}.") for lines in skipped)
     for column in header.index[header.isna()]:
         if 0 < body[column].notna().mean() < 0.5:
             raise ValueError(
@@ -176,7 +179,7 @@ def _under_header(typed: pd.DataFrame, name: str) -> pd.DataFrame:
     rows = typed.iloc[body.index, body.columns].where(body.notna().to_numpy(), None)
     return rows.set_axis(names, axis=1).reset_index(drop=True)
 
-# %% ../../nbs/library/310_reading.ipynb #dfde80bc
+# %% ../../nbs/library/310_reading.ipynb #13ffd75d
 def _distinct(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
     """Each row's number among the distinct texts, and those, the commonest first."""
     codes, values = pd.factorize(_tidied(column.to_numpy(object)))
@@ -193,15 +196,16 @@ def _long_codes(texts: pd.Series) -> bool:
     )
 
 
-def _words(name: str, texts: pd.Series, rows: int) -> pd.Series:
-    folded, sample = texts.str.casefold(), texts[:1000]
-    usual = parse_numbers(sample, ".").notna() | parse_numbers(sample, ",").notna()
-    usual |= sample.str.match(r"\d+[./-]\d+[./-]\d").astype(bool)
-    if 0.75 < usual.mean() < 1 and len(texts) > 10:
-        warnings.warn(
-            f"Column {name!r} is read as text, because it holds {sample[~usual].iloc[0]!r}.",
-            stacklevel=4,
-        )
+def _readings(codes: np.ndarray, texts: pd.Series) -> dict[str, pd.Series]:
+    """The texts as numbers under each decimal mark that fits, stray words aside."""
+    if readings := number_readings(texts):
+        return readings
+    strays = stray_words(texts, np.bincount(codes[codes >= 0])[texts.index])
+    return number_readings(texts[~strays]) if strays.any() else {}
+
+
+def _words(texts: pd.Series, rows: int) -> pd.Series:
+    folded = texts.str.casefold()
     is_code = texts.str.fullmatch(r"\S*\d\S*") | (len(texts) > max(0.9 * rows, 20))
     spelled = texts.where(is_code, texts.groupby(folded).transform("first"))
     return spelled.where(~folded.isin(MISSING))
@@ -252,9 +256,7 @@ class Cells:
             for name, kind in kinds.items()
             if kind in ("string", "mixed", "mixed-integer")
         }
-        readings = {
-            name: number_readings(texts) for name, (_, texts) in written.items()
-        }
+        readings = {name: _readings(*distinct) for name, distinct in written.items()}
         evident = {next(iter(marks)) for marks in readings.values() if len(marks) == 1}
         decimal = decimal or (evident.pop() if len(evident) == 1 else None)
         for name, kind in kinds.items():
@@ -273,11 +275,12 @@ class Cells:
                         times and times.unit in "DM" and not texts.str.isdigit().all()
                     )
                     values = (
-                        times.starts
-                        if times and dated
-                        else _words(name, texts, len(codes))
+                        times.starts if times and dated else _words(texts, len(codes))
                     )
                 columns[name] = values.reindex(codes).set_axis(column.index)
+                if values.dtype.kind in "fiuM" and values.count() < len(texts):
+                    held = "date" if values.dtype.kind == "M" else "number"
+                    tell(unknown_cells(column, columns[name].isna().to_numpy(), held))
             elif kind == "date":
                 columns[name] = pd.to_datetime(column)
             elif column.dtype == object and kind in _NUMBER_KINDS:
@@ -296,9 +299,8 @@ class Cells:
 
 _NUMBER_KINDS = ("decimal", "empty", "integer", "floating", "mixed-integer-float")
 
-# %% ../../nbs/library/310_reading.ipynb #59d983ba
+# %% ../../nbs/library/310_reading.ipynb #938bc320
 _UNREADABLE = (
-    duckdb.Error,
     csv.Error,
     ArrowException,
     OSError,
@@ -353,7 +355,7 @@ def read_table(
     """Read a CSV, gzipped CSV, Parquet or xlsx file, as people save them.
 
     A title above the header, a row of units and a row of totals are passed over with
-    a warning. Where a number or date has two readings, the error names the option.
+    a warning, and a stray word among numbers or dates becomes a gap. Where a number or date has two readings, the error names the option.
 
     Parameters
     ----------

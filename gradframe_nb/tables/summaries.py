@@ -5,15 +5,16 @@
 # %% auto #0
 __all__ = ['size_quartiles', 'Summary', 'summarise']
 
-# %% ../../nbs/library/325_summaries.ipynb #4e24fb9e
+# %% ../../nbs/library/325_summaries.ipynb #53929f93
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from .encoding import Encoder, category_places, column_numbers
+from .encoding import Encoder
+from .values import category_places, column_numbers
 
-# %% ../../nbs/library/325_summaries.ipynb #3a37551a
+# %% ../../nbs/library/325_summaries.ipynb #9c6baebc
 _QUANTILES, _MOST_ROWS = 32, 50_000
 
 
@@ -68,6 +69,19 @@ class Summary:
         edges = np.unique(self.quantiles)
         bins = np.where(np.isnan(read), len(edges) + 2, np.searchsorted(edges, read))
         return np.bincount(bins, minlength=len(edges) + 3)
+
+    def common_factor(self, numbers: np.ndarray) -> float | None:
+        """The factor by which every quartile of the sizes has changed, if there is one."""
+        logs = np.log(size_quartiles(numbers) / self.sizes)
+        alike = np.ptp(logs) < max(0.2, 0.25 * abs(logs[1]))
+        return float(np.exp(logs[1])) if alike else None
+
+    @property
+    def usual(self) -> float | str | None:
+        """The median, or the commonest value."""
+        if self.kind != "category":
+            return self.median
+        return [*self.values, "(any other)", None][int(self.counts.argmax())]
 
     def typical(self, count: int) -> np.ndarray:
         """`count` values that are spread evenly over the column's distribution."""

@@ -5,18 +5,24 @@
 # %% auto #0
 __all__ = ['Part', 'Task', 'select', 'label_kind', 'repeated_rows', 'leave_out', 'split_columns', 'make_task']
 
-# %% ../../nbs/library/340_tasks.ipynb #b2682a60
+# %% ../../nbs/library/340_tasks.ipynb #de4d9b35
 import operator
-import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, SupportsIndex
 
 import numpy as np
 import pandas as pd
 
 from ..method.domains import FEW_ROWS
-from .columns import as_frame, find_column, listed
+from .ages import date_columns, with_ages
+from gradframe_nb.tables.columns import (
+    as_frame,
+    check_aligned,
+    find_column,
+    find_columns,
+    listed,
+)
 from gradframe_nb.tables.groups import (
     Cut,
     Gap,
@@ -24,8 +30,11 @@ from gradframe_nb.tables.groups import (
     merge_strays,
     strays,
 )
+from .notes import Note, tell
+from .periods import read_times
+from .placeholders import refuse_placeholder_labels
 
-# %% ../../nbs/library/340_tasks.ipynb #245e55d8
+# %% ../../nbs/library/340_tasks.ipynb #de5a5152
 @dataclass(repr=False)
 class Part:
     """The rows on one side of a task.
@@ -58,14 +67,33 @@ class Part:
     ids: pd.Series | None = None
     dates: pd.Series | None = None
 
+    def __post_init__(self) -> None:
+        check_aligned(self.X, y=self.y, groups=self.groups, ids=self.ids)
+
+    def as_of(self) -> pd.Series | None:
+        """Each row's date, or else the start of its period.
+
+        Returns
+        -------
+        Series or None
+            None if the domains are no periods.
+        """
+        if self.dates is not None and self.dates.index.equals(self.X.index):
+            return self.dates
+        times = read_times(pd.Series(self.groups))
+        return times and times.starts
+
     def __repr__(self) -> str:
         names = self.groups.value_counts().sort_index().index
         return f"{len(self.X):,} rows in {', '.join(map(str, names))}"
 
-
+# %% ../../nbs/library/340_tasks.ipynb #e62aaea3
 @dataclass(repr=False)
 class Task:
     """A source to learn from and a target to be judged on.
+
+    If its domains are periods, each date among the features is replaced by the time
+    from it to its row's own date.
 
     Parameters
     ----------
@@ -103,12 +131,48 @@ class Task:
     reading: str = ""
     gap: Gap | None = None
 
+    def __post_init__(self) -> None:
+        parts = [self.source, self.target]
+        if not (
+            isinstance(self.source.X, pd.DataFrame)
+            and (dated := date_columns(self.source.X))
+        ):
+            return
+        clocks = [part.as_of() for part in parts]
+        if any(as_of is None for as_of in clocks):
+            return
+        aged, notes = zip(
+            *(with_ages(p.X, dated, as_of) for p, as_of in zip(parts, clocks))
+        )
+        self.source, self.target = (replace(p, X=X) for p, X in zip(parts, aged))
+        tell(notes[0] or notes[1])
+        measured = f"The dates in {listed(dated)} are measured as the days before each row's own date."
+        self.notes = [*self.notes, measured, *map(str, notes[0] or notes[1])]
+
+    def without(self, columns: Iterable[str]) -> "Task":
+        """The same task, less some columns.
+
+        Parameters
+        ----------
+        columns : list of str
+            The columns to leave out.
+
+        Returns
+        -------
+        Task
+        """
+        names = list(columns)
+        source, target = (
+            replace(p, X=p.X.drop(columns=names)) for p in (self.source, self.target)
+        )
+        return replace(self, source=source, target=target)
+
     def __repr__(self) -> str:
         head = f"{self.name}: {self.kind}, {self.source.X.shape[1]} columns"
         sides = [f"source: {self.source}", f"target: {self.target}"]
         return "\n".join(filter(None, [head, *sides, self.reading, *self.notes]))
 
-
+# %% ../../nbs/library/340_tasks.ipynb #57a8b69c
 def select(
     X: pd.DataFrame,
     y: pd.Series,
@@ -170,7 +234,7 @@ def repeated_rows(source: Part, target: Part) -> str | None:
             )
     return None
 
-# %% ../../nbs/library/340_tasks.ipynb #da8de624
+# %% ../../nbs/library/340_tasks.ipynb #eea832a5
 def _default_target(groups: pd.Series) -> list[str]:
     """The last quarter of ordered groups, or every fourth group by size."""
     small, names = strays(groups), list(groups.cat.categories)
@@ -215,14 +279,15 @@ def split_columns(
         raise ValueError(
             f"Column {roles[2]!r} can't be the id and have another role too."
         )
-    dropped = [
-        find_column(name, df.columns)
-        for name in ([drop] if isinstance(drop, str) else drop)
-    ]
+    dropped = find_columns(drop, df.columns)
     X = as_frame(df.drop(columns=[*roles, *dropped]))
+    if (y := df[roles[0]]).dtype.kind in "fiu":
+        refuse_placeholder_labels(
+            y.to_numpy(float, na_value=np.nan), f"Column {y.name!r}"
+        )
     return X, df[roles[0]], df[roles[1]], None if id is None else df[roles[2]]
 
-# %% ../../nbs/library/340_tasks.ipynb #c2b859c3
+# %% ../../nbs/library/340_tasks.ipynb #dbc1784e
 def make_task(
     df: pd.DataFrame,
     label: str,
@@ -342,6 +407,6 @@ def make_task(
             "the scores are not those of a forecast."
         )
     if warning := repeated_rows(source, held):
-        warnings.warn(warning, stacklevel=2)
+        tell([Note(warning)])
     name = name or f"{y.name} by {column.name}"
     return Task(source, held, name, label_kind(y, kind), notes, cut.reading, gap)
