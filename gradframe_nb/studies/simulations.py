@@ -179,7 +179,7 @@ def rising_seeds(table: pd.DataFrame) -> int:
     """How many seeds have a positive rank correlation between the measure and the price."""
     return int((table.rank().corrwith(table.index.to_series().rank()) > 0).sum())
 
-# %% ../../nbs/studies/11_simulations.ipynb #d3582d21
+# %% ../../nbs/studies/11_simulations.ipynb #dc653b5e
 ASCENTS = {
     "default": Ascent(),
     "20 safe steps": Ascent(20),
@@ -225,7 +225,7 @@ def by_reading(runs: pd.DataFrame, measures: pd.DataFrame) -> pd.DataFrame:
             for v in ("class 0", "move")
         )
         share = loss["γ = (1, 10)"] / loss["ERM"]
-        curves = measures[(measures[names] == reading).all(axis=1)].pivot(
+        curves = measures[(measures[names] == list(reading)).all(axis=1)].pivot(
             index="price", columns="seed"
         )
         records[reading] = {
