@@ -90,7 +90,7 @@ def test_the_list_makes_what_the_report_says_on_a_month_it_never_saw(tmp_path):
     )
     assert (calls["group"] == "control").mean() == pytest.approx(0.2, abs=0.01)
     assert (
-        re.search(r"value alone, [\d,]+ \(clearly worse\)", text)
+        re.search(r"value alone makes [\d,]+, which is clearly worse", text)
         and "You assumed" in text
     )
     report.save(tmp_path)

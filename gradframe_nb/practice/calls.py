@@ -17,7 +17,7 @@ from .profit import Economics, Replay, interval
 from .quality import against
 from .rules import Rule
 
-# %% ../../nbs/library/736_calls.ipynb #0e376251
+# %% ../../nbs/library/736_calls.ipynb #3fa7a3ba
 @dataclass
 class Earnings:
     """The held-out rows' values, and what lists drawn from those rows would have made."""
@@ -61,15 +61,15 @@ class Earnings:
         if low <= 0:
             text.append("That is no clear profit.")
         risks = {"value alone": self.base_rate} | {
-            f"value and {rule.name}": rule.predicted[self.outcomes.rows]
+            f"value times the risk from {rule.name}": rule.predicted[self.outcomes.rows]
             for rule in rules
         }
         draws = {name: self.of(risk)[0] for name, risk in risks.items()}
         each = [
-            f"from {name}, {theirs[0]:,.0f} ({against(ours, theirs)})"
+            f"Ranking by {name} makes {theirs[0]:,.0f}, which is {against(ours, theirs)}."
             for name, theirs in draws.items()
         ]
-        return [*text, f"Lists with no model would have made: {'; '.join(each)}."]
+        return text + each
 
 # %% ../../nbs/library/736_calls.ipynb #6493dad4
 def about_list(calls: pd.DataFrame, options: ListOptions) -> list[str]:

@@ -38,7 +38,7 @@ from ..tables.reading import csv_text
 from ..tables.snapshot_words import horizon_of, plain_name
 from ..tables.tasks import Part, Task
 
-# %% ../../nbs/library/750_report.ipynb #04a25327
+# %% ../../nbs/library/750_report.ipynb #29afedf0
 @dataclass
 class Findings:
     report: "Report"
@@ -47,7 +47,9 @@ class Findings:
         report, task = self.report, self.report.task
         self.comparison = advice.distinct(report.comparison)
         self.outcomes = Outcomes.of(task, self.comparison, report.best, report.positive)
-        self.rules: list[Rule] = simple_rules(task, self.outcomes.before)
+        self.rules: list[Rule] = simple_rules(
+            task, self.outcomes.before, report.asked.top
+        )
         shifted = report.diagnosis.covariate_shift
         self.changes: list[Drift] = (
             changed_columns(task, report.calendar) if shifted else []

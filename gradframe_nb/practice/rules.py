@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['Rule', 'simple_rules']
 
-# %% ../../nbs/library/718_rules.ipynb #4ae321cd
+# %% ../../nbs/library/718_rules.ipynb #d0e2f3d8
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import rankdata
 from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression, Ridge
 
@@ -17,7 +17,7 @@ from ..tables.encoding import Encoder
 from ..tables.snapshot_words import horizon_of, plain_name
 from ..tables.tasks import Task
 
-# %% ../../nbs/library/718_rules.ipynb #f1fe1c9c
+# %% ../../nbs/library/718_rules.ipynb #5e87012a
 _MOST_ROWS = 50_000
 
 
@@ -30,41 +30,42 @@ class Rule:
     predicted: np.ndarray
 
 
+def _sortings(
+    encoder: Encoder, x: np.ndarray, y: np.ndarray
+) -> Iterator[tuple[int, str, np.ndarray, np.ndarray]]:
+    """Each column and way of sorting by it, with the features and weights that do so."""
+    for j, k in enumerate(encoder.numeric):
+        yield k, "highest ", np.array([j]), np.ones(1)
+        yield k, "lowest ", np.array([j]), -np.ones(1)
+    for k in encoder.categories:
+        hot = np.flatnonzero(encoder.owners == k)
+        yield k, "", hot, (y - y.mean()) @ x[:, hot] / (x[:, hot].sum(0) + 20)
+
+
 def _best_column(
-    encoder: Encoder, x: np.ndarray, y: np.ndarray, later: np.ndarray
+    encoder: Encoder, x: np.ndarray, y: np.ndarray, later: np.ndarray, share: float
 ) -> Rule:
-    weights, centred = [], rankdata(y) - (len(y) + 1) / 2
-    columns = [*encoder.numeric, *encoder.categories]
-    for j, k in enumerate(columns):
-        hot = (
-            np.flatnonzero(encoder.owners == k)
-            if k in encoder.categories
-            else np.array([j])
+    def at_the_top(sorting: tuple) -> float:
+        scores, count = (
+            x[:, sorting[2]] @ sorting[3],
+            max(share * len(y), min(200, len(y) / 2)),
         )
-        means = (
-            (y - y.mean()) @ x[:, hot] / (x[:, hot].sum(0) + 20)
-            if k in encoder.categories
-            else np.ones(1)
-        )
-        ranks = rankdata(x[:, hot] @ means)
-        weights.append((ranks @ centred / max(ranks.std(), 1e-9), hot, means))
-    best = int(np.argmax([abs(strength) for strength, _, _ in weights]))
-    strength, hot, means = weights[best]
-    known, scores = (np.sign(strength) * rows[:, hot] @ means for rows in (x, later))
-    name = encoder.columns[columns[best]]
-    name = plain_name(name) if horizon_of(encoder.columns) else repr(name)
-    way = (
-        ""
-        if columns[best] in encoder.categories
-        else "highest "
-        if strength > 0
-        else "lowest "
+        edge = np.quantile(scores, 1 - count / len(y), method="lower")
+        above = scores > edge
+        return y[above].sum() + (count - above.sum()) * y[scores == edge].mean()
+
+    k, way, features, weights = max(_sortings(encoder, x, y), key=at_the_top)
+    known, scores = (rows[:, features] @ weights for rows in (x, later))
+    name = (
+        plain_name(encoder.columns[k])
+        if horizon_of(encoder.columns)
+        else repr(encoder.columns[k])
     )
     predicted = IsotonicRegression(out_of_bounds="clip").fit(known, y).predict(scores)
     return Rule(f"sorting by {way}{name}", scores, predicted)
 
 
-def simple_rules(task: Task, outcome: np.ndarray) -> list[Rule]:
+def simple_rules(task: Task, outcome: np.ndarray, top: int | None = None) -> list[Rule]:
     """The rules, given the source's `outcome`: 1 for the event, or the label's number."""
     rows = slice(None, None, len(outcome) // _MOST_ROWS + 1)
     X, y = task.source.X.iloc[rows], outcome[rows]
@@ -79,4 +80,5 @@ def simple_rules(task: Task, outcome: np.ndarray) -> list[Rule]:
         )
     else:
         name, linear = "a linear regression", Ridge().fit(x, y).predict(later)
-    return [_best_column(encoder, x, y, later), Rule(name, linear, linear)]
+    share = min(top * task.target.groups.nunique() / len(later), 0.5) if top else 0.1
+    return [_best_column(encoder, x, y, later, share), Rule(name, linear, linear)]

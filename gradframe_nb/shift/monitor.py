@@ -48,7 +48,7 @@ from ..tables.values import category_places, column_numbers
 # %% ../../nbs/library/670_monitor.ipynb #de5ad315
 _all_ = ["expected_auroc"]  # a lesson imports it from here
 
-# %% ../../nbs/library/670_monitor.ipynb #7cc49d68
+# %% ../../nbs/library/670_monitor.ipynb #7d8e2f6e
 @dataclass(repr=False)
 class Monitoring(Shown):
     """A model's expected score and its inputs' drift, period by period.
@@ -121,7 +121,7 @@ class Monitoring(Shown):
                 c for c in faults["column"].unique() if repr(c) not in latest
             ]:
                 text.append(
-                    f"Check {listed(earlier)} too, for gaps, units or new values."
+                    f"Earlier periods had new gaps, units or values in {listed(earlier)}."
                 )
         metric = "R²" if "expected_mean" in table else "AUROC"
         if pd.notna(last["estimated_score"]):
