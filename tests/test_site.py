@@ -122,7 +122,7 @@ def test_the_zip_holds_the_lessons_and_the_wheel():
 
 
 def test_formulas_use_the_fonts_that_the_site_ships(visit):
-    loaded = visit("09_groupdro_vrex_irm.html").evaluate(
+    loaded = visit("11_groupdro_vrex_irm.html").evaluate(
         "document.fonts.ready.then(all => [...all].filter(f => f.status == 'loaded').map(f => f.family))"
     )
     assert {"KaTeX_Main", "KaTeX_Math"} <= set(loaded)
@@ -143,7 +143,7 @@ def test_a_search_result_lands_below_the_top_bar(visit, width):
     assert bar["y"] + bar["height"] <= heading["y"] < 400
 
 
-@pytest.mark.parametrize("name", ["03_gradframe", "04_dro", "13_spurious_features"])
+@pytest.mark.parametrize("name", ["03_gradframe", "04_dro", "16_spurious_features"])
 def test_each_slider_changes_the_figure(visit, name):
     page = visit(f"{name}.html")
     figure, seen = page.locator("figure.explorer"), set()
