@@ -1,12 +1,15 @@
 BIN := .venv/bin
 NOTEBOOKS ?= $(wildcard nbs/*.ipynb nbs/*/*.ipynb)
+LESSONS ?= $(wildcard nbs/[01]*.ipynb)
+COLAB := $(CURDIR)/.cache/colab
 ifneq ($(wildcard ../shared/data),)
 export GRADFRAME_DATA ?= $(abspath ../shared/data)
 endif
 # Tests and notebooks run side by side, so each keeps to one thread.
 SIDE_BY_SIDE := OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+ACTIVE := PATH="$(abspath $(BIN)):$$PATH"
 
-.PHONY: demo test docs results bench gpu notebooks sync check-site check-install check-devices
+.PHONY: demo test docs readme results bench gpu notebooks sync check-site check-install check-devices check-colab
 
 demo: .venv/demo-ready
 	$(BIN)/gradframe demo
@@ -19,7 +22,11 @@ test: .venv/ready
 	$(SIDE_BY_SIDE) $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m "not site and not install and not device_lessons"
 
 docs: .venv/ready
-	$(BIN)/python -m tools.website
+	$(ACTIVE) nbdev-docs
+
+# After editing or running nbs/index.ipynb.
+readme: .venv/ready
+	$(ACTIVE) nbdev-readme
 
 # Rewrites nbs/results. An interrupted run resumes. Choose with, for example, STUDIES="contest" JOBS=4.
 results: .venv/ready
@@ -49,10 +56,20 @@ check-devices: .venv/ready
 
 # These two read the site that `make docs` built.
 check-site: .venv/ready
-	$(BIN)/pytest -m site -n 2
+	$(ACTIVE) pytest -m site -n 2
 
 check-install: .venv/ready
 	$(SIDE_BY_SIDE) $(BIN)/pytest -m install
+
+# The lessons under Colab's versions. Its torch is a download of several GB, so CI leaves this out.
+check-colab: $(COLAB)/ready
+	$(COLAB)/bin/pip install -q -c tests/colab.txt ".[course]"
+	$(COLAB)/bin/jupyter execute $(LESSONS)
+
+$(COLAB)/ready: tests/colab.txt
+	micromamba create -y -q -p $(COLAB) -c conda-forge python=3.13 pip
+	$(COLAB)/bin/pip install -q -r tests/colab.txt ipykernel ipywidgets nbclient
+	touch $@
 
 # The demo needs the library and the public data, and none of the developers' tools.
 .venv/demo-ready: settings.ini constraints.txt

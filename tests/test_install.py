@@ -1,6 +1,7 @@
 """The site's downloads, in empty folders, with Colab's versions and no nbdev or data."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,14 +12,10 @@ import pytest
 
 pytestmark = pytest.mark.install
 ROOT = Path(__file__).parents[1]
-DOWNLOADS = ROOT / "nbs/_site/downloads"
-COLAB = [
-    "numpy==2.1.3",
-    "pandas==2.2.3",
-    "scikit-learn==1.6.1",
-    "scipy==1.16.3",
-    "matplotlib==3.10.0",
-]
+DOWNLOADS = ROOT / "_docs/downloads"
+COLAB = re.findall(
+    r"^\S+==[\d.]+$", (ROOT / "tests/colab.txt").read_text("utf-8"), re.M
+)
 
 
 def attempt(folder, *command):

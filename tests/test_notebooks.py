@@ -94,8 +94,9 @@ def test_the_address_reaches_the_link_and_the_set_up_cell(repository):
     source = published(repository, "abc123")
     cell = with_setup(nbformat.read(LESSONS[0], 4), source).cells[1].source
     assert 'href="../downloads/studies/a%2Eipynb"' in box
+    assert "../downloads/a.whl" in box
     if repository:
         assert "com/github/OWNER/NAME/blob/colab/studies/a.ipynb" in box
         assert "@ git+https://github.com/OWNER/NAME@abc123" in cell
     else:
-        assert "../downloads/a.whl" in box and "http" not in box + cell
+        assert "http" not in box + cell

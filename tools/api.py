@@ -104,6 +104,7 @@ def command_page() -> Iterator[str]:
         ]
         usage = " ".join(["gradframe", name, *files, "[OPTIONS]"])
         yield from (f"## {name}", f"```sh\n{usage}\n```", prose(command.help))
+        yield f"For example:\n\n```sh\n{command.epilog.removeprefix('Example: ')}\n```"
         for p in command.params:
             is_flag = p.opts[0][0] == "-"
             spelled = " / ".join([*p.opts, *p.secondary_opts]) if is_flag else p.metavar
@@ -112,7 +113,7 @@ def command_page() -> Iterator[str]:
 
 
 def write_pages(folder: Path) -> None:
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     # On macOS and Windows, Backtest.qmd and backtest.qmd would be one file.
     pages = {f"{n}-class" if n[0].isupper() else n: page(n) for n in NAMES}
     pages["command"] = command_page()

@@ -1,7 +1,5 @@
-"""Writes what is derived from other files: set-up cells, README.md and the package."""
+"""Writes what is derived from other files: the set-up cells and the package."""
 
-import base64
-import re
 import shutil
 import subprocess
 import sys
@@ -22,8 +20,9 @@ if not list(distributions(name="gradframe_nb")):
     wheels = sorted(glob("gradframe_nb-*.whl"))
     if not (wheels or PUBLISHED):
         raise RuntimeError(
-            "Download the file gradframe_nb-….whl from the top of this lesson's web "
-            "page, upload it to Colab's Files pane, and run this cell again."
+            "This copy can't install the library. In Colab's address bar, change "
+            "blob/main/nbs to blob/colab for one that can. Or download the wheel from "
+            "the top of this notebook's web page, drop it in the Files pane, and rerun."
         )
     package = f"{{wheels[-1]}}[course]" if wheels else PUBLISHED
     %pip install -q "{{package}}\""""
@@ -52,24 +51,6 @@ def with_setup(
     return notebook
 
 
-def write_readme(root: Path) -> None:
-    """The landing page's prose, table and picture, with links seen from the root."""
-    blocks = ["<!-- Made from nbs/index.ipynb by `make sync`. -->"]
-    for cell in nbformat.read(root / "nbs/index.ipynb", 4).cells:
-        if cell.cell_type == "markdown":
-            blocks.append(cell.source)
-        for output in cell.get("outputs", []):
-            if "image/png" in output.data:
-                picture = base64.b64decode(output.data["image/png"])
-                (root / "nbs/overview.png").write_bytes(picture)
-                (alt,) = re.findall(r'fig-alt: "(.*)"', cell.source)
-                blocks.append(f"![{alt}](overview.png)")
-            else:
-                blocks.append(output.data["text/markdown"])
-    text = re.sub(r"\]\((?!https?:|#)", "](nbs/", "\n\n".join(blocks))
-    (root / "README.md").write_text(text + "\n", encoding="utf-8", newline="\n")
-
-
 def sync(root: Path) -> None:
     """Bring every derived file under `root` up to date."""
     for path in notebooks(root):
@@ -82,15 +63,14 @@ def sync(root: Path) -> None:
     for command in ("nbdev-clean", "nbdev-export"):
         subprocess.run([Path(sys.executable).with_name(command)], cwd=root, check=True)
     (root / "gradframe_nb/_modidx.py").unlink()  # only nbdev's own site reads it
-    write_readme(root)
 
 
 def out_of_step() -> list[str]:
     """The files that `sync` would change, found by running it on a copy."""
 
     def contents(root: Path) -> set[tuple[Path, bytes]]:
-        paths = [root / "README.md", root / "pyproject.toml", *notebooks(root)]
-        paths += root.glob("gradframe_nb/**/*.py")
+        paths = [root / "pyproject.toml", *notebooks(root)]
+        paths += (p for p in root.glob("gradframe_nb/**/*.py") if p.stem != "_modidx")
         return {(path.relative_to(root), path.read_bytes()) for path in paths}
 
     with TemporaryDirectory() as folder:

@@ -1,11 +1,5 @@
-"""Builds the site in nbs/_site from the stored outputs, with its downloads.
+"""What the site offers beside its pages: the notebooks, the wheel and a zip of both."""
 
-GRADFRAME_REPOSITORY may hold a GitHub repository as OWNER/NAME. Each page then links to
-its notebook on that repository's branch `colab`, which the publishing workflow fills
-from nbs/_site/downloads.
-"""
-
-import os
 import re
 import shutil
 import subprocess
@@ -16,8 +10,10 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import nbformat
 
-from tools import api
+from gradframe_nb import __version__
 from tools.sync import ROOT, notebooks, with_setup
+
+WHEEL = f"gradframe_nb-{__version__}-py3-none-any.whl"
 
 
 def build_wheel(folder: Path) -> Path:
@@ -50,7 +46,10 @@ def run_box(path: str, wheel: str, repository: str) -> str:
             f"https://colab.research.google.com/github/{repository}/blob/colab/{path}"
         )
         course = link("the whole course", "course.zip")
-        text = f"**[Open in Colab]({colab})**, or download {notebook} or {course}."
+        text = (
+            f"**[Open in Colab]({colab})**, or download {notebook}, {library} "
+            f"or {course}."
+        )
     else:
         text = (
             "**To run this page in Colab**\n\n"
@@ -61,8 +60,10 @@ def run_box(path: str, wheel: str, repository: str) -> str:
     return f"::: run-this\n{text}\n:::"
 
 
-def write_downloads(folder: Path, wheel: Path, source: str) -> None:
+def write_downloads(folder: Path, source: str) -> None:
     """Every notebook with its set-up cell, and all of them in a zip with the wheel."""
+    folder.mkdir(exist_ok=True)
+    wheel = build_wheel(folder)
     with ZipFile(folder / "course.zip", "w", ZIP_DEFLATED) as archive:
         archive.write(wheel, wheel.name)
         archive.write(ROOT / "LICENSE", "LICENSE")
@@ -73,39 +74,14 @@ def write_downloads(folder: Path, wheel: Path, source: str) -> None:
             archive.write(folder / name, name.as_posix())
 
 
-def write_page(path: Path, name: str, wheel: str, repository: str) -> None:
-    """Prepare a copy of a notebook for Quarto."""
+def add_run_box(path: Path, name: str, repository: str) -> None:
+    """Put the box under the title of nbdev's copy of a notebook, if it has code to run."""
     notebook = nbformat.read(path, 4)
-    for cell in notebook.cells:
-        # Quarto reads nbdev's directives as YAML, in which a key needs its colon.
-        cell.source = re.sub(r"^(#\| *\w+)$", r"\1:", cell.source, flags=re.M)
-        if cell.id == "set-up":
-            first = notebook.cells[0]
-            head = re.match(r"# .*\n(\n> .*\n)?", first.source + "\n")[0]  # type: ignore[index]
-            box = "" if name == "index.ipynb" else run_box(name, wheel, repository)
-            first.source = f"{head}\n{box}\n{first.source[len(head) :]}"
-    nbformat.write(notebook, path)
-
-
-def main() -> None:
-    repository = os.environ.get("GRADFRAME_REPOSITORY", "")
-    site = ROOT / "nbs/_site"
-    shutil.rmtree(site, ignore_errors=True)
-    with TemporaryDirectory() as scratch:
-        pages, downloads = Path(scratch) / "pages", Path(scratch) / "downloads"
-        shutil.copytree(ROOT / "nbs", pages)
-        downloads.mkdir()
-        wheel = build_wheel(downloads)
-        source = published(repository, os.environ.get("GITHUB_SHA", ""))
-        write_downloads(downloads, wheel, source)
-        for path in notebooks():
-            name = path.relative_to(ROOT / "nbs").as_posix()
-            write_page(pages / name, name, wheel.name, repository)
-        api.write_pages(pages / "api")
-        subprocess.run(["quarto", "render", pages], check=True)
-        shutil.move(pages / "_site", site)
-        shutil.move(downloads, site / "downloads")
-
-
-if __name__ == "__main__":
-    main()
+    first = notebook.cells[0]
+    if any(cell.get("id") == "set-up" for cell in notebook.cells):
+        box = run_box(name, WHEEL, repository)
+        opening = r"\A(# .*\n(?:\n> .*\n)?)(?:\n::: run-this\n[\s\S]*?\n:::\n)?"
+        boxed = re.sub(opening, lambda m: f"{m[1]}\n{box}\n", first.source + "\n")
+        if boxed.strip() != first.source:  # a preview renders whatever is written
+            first.source = boxed.strip()
+            nbformat.write(notebook, path)

@@ -29,11 +29,11 @@ jobs:
       - run: make docs check-site
       - uses: actions/upload-pages-artifact@v5
         with:
-          path: nbs/_site
+          path: _docs
       - uses: actions/upload-artifact@v7
         with:
           name: downloads
-          path: nbs/_site/downloads
+          path: _docs/downloads
 
   publish:
     needs: build
@@ -54,7 +54,7 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
-          rm course.zip ./*.whl
+          rm ./*.zip ./*.whl
           git init -q -b colab
           git add .
           git -c user.name="github-actions[bot]" \
