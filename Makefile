@@ -9,7 +9,11 @@ endif
 SIDE_BY_SIDE := OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 ACTIVE := PATH="$(abspath $(BIN)):$$PATH"
 
+<<<<<<< HEAD
 .PHONY: demo test docs readme results bench gpu notebooks sync check-site check-install check-devices check-colab
+=======
+.PHONY: demo test docs classroom check-classroom results bench gpu notebooks sync check-site check-install check-devices
+>>>>>>> 3d00e3e (Build a classroom folder with homework and a competition)
 
 demo: .venv/demo-ready
 	$(BIN)/gradframe demo
@@ -19,7 +23,7 @@ test: .venv/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(SIDE_BY_SIDE) $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m "not site and not install and not device_lessons"
+	$(SIDE_BY_SIDE) $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m "not site and not install and not device_lessons and not marking"
 
 docs: .venv/ready
 	$(ACTIVE) nbdev-docs
@@ -27,6 +31,10 @@ docs: .venv/ready
 # After editing or running nbs/index.ipynb.
 readme: .venv/ready
 	$(ACTIVE) nbdev-readme
+
+# A folder for a lecturer, in _classroom. The data's seed is drawn once and kept, or set with SEED="a phrase".
+classroom: .venv/ready
+	$(BIN)/python -m tools.classroom $(if $(SEED),--seed "$(SEED)")
 
 # Rewrites nbs/results. An interrupted run resumes. Choose with, for example, STUDIES="contest" JOBS=4.
 results: .venv/ready
@@ -54,6 +62,10 @@ sync: .venv/ready
 check-devices: .venv/ready
 	$(SIDE_BY_SIDE) $(BIN)/pytest -m device_lessons -n 2
 
+# Homework marked as a lecturer marks it, with a kernel for each submission.
+check-classroom: .venv/ready
+	$(SIDE_BY_SIDE) $(BIN)/pytest -m marking tests/test_classroom_marking.py
+
 # These two read the site that `make docs` built.
 check-site: .venv/ready
 	$(ACTIVE) pytest -m site -n 2
@@ -79,5 +91,5 @@ $(COLAB)/ready: tests/colab.txt
 
 .venv/ready: settings.ini constraints.txt
 	python3 -m venv .venv
-	$(BIN)/pip install -q -c constraints.txt -e ".[course,cluster,dev]"
+	$(BIN)/pip install -q -c constraints.txt -e ".[course,cluster,classroom,dev]"
 	touch $@

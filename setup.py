@@ -17,7 +17,7 @@ setup(
     install_requires=settings["requirements"].split(),
     extras_require={
         name: settings[f"{name}_requirements"].split()
-        for name in ("demo", "course", "benchmark", "cluster", "dev")
+        for name in ("demo", "course", "benchmark", "cluster", "classroom", "dev")
     },
     entry_points={"console_scripts": settings["console_scripts"].split()},
 )

@@ -1,0 +1,1 @@
+"""Homework and a competition. `make classroom` copies this package for the lecturer."""

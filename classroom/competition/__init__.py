@@ -1,0 +1,1 @@
+"""A class competition: predict later years from earlier ones."""

@@ -1,0 +1,1 @@
+"""Each homework is a folder with its notebook, its checks and its data."""

@@ -1,0 +1,1 @@
+"""Builds the folder that a lecturer teaches from."""
