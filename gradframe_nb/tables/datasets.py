@@ -18,13 +18,11 @@ from .churn import churn_table
 from .downloads import FILES, DataUnavailable, locate
 from .tasks import Task, make_task, select
 
-# %% ../../nbs/library/360_datasets.ipynb #c0b65db0
+# %% ../../nbs/library/360_datasets.ipynb #e2241d20
 def read_public(name: str, columns: list[str], **options: Any) -> pd.DataFrame:
     """One of the public tables, checked by its number of rows and by having `columns`."""
     path = locate(name)
-    table = (
-        pd.read_excel(path) if path.suffix == ".xlsx" else pd.read_csv(path, **options)
-    )
+    table = pd.read_csv(path, **options)
     if len(table) != FILES[name].rows or not set(columns) <= set(table):
         raise ValueError(
             f"{path} should have {FILES[name].rows:,} rows and the columns {columns}. Delete it and fetch it again."

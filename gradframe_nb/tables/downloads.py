@@ -5,14 +5,19 @@
 # %% auto #0
 __all__ = ['FILES', 'PublicFile', 'DataUnavailable', 'locate', 'available']
 
-# %% ../../nbs/library/350_downloads.ipynb #99310222
+# %% ../../nbs/library/350_downloads.ipynb #d516549d
+import csv
+import gzip
 import os
+from contextlib import closing
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from zipfile import BadZipFile
 
 import pooch
+from tqdm.auto import tqdm
 
 # %% ../../nbs/library/350_downloads.ipynb #4f077072
 @dataclass(frozen=True)
@@ -73,7 +78,23 @@ FILES = {
     ),
 }
 
-# %% ../../nbs/library/350_downloads.ipynb #8a897fd5
+# %% ../../nbs/library/350_downloads.ipynb #73b50277
+def _convert_workbook(workbook: Path, table: Path, rows: int) -> Path:
+    """Write the workbook's first sheet to `table`, a gzipped CSV file."""
+    import openpyxl  # slow to import, and needed once
+
+    with (
+        closing(openpyxl.load_workbook(workbook, read_only=True)) as book,
+        TemporaryDirectory(dir=table.parent) as scratch,
+    ):
+        lines = book.worksheets[0].iter_rows(values_only=True)
+        unfinished = Path(scratch, table.name)
+        with gzip.open(unfinished, "wt", 1, encoding="utf-8", newline="") as file:
+            words = f"Converting {workbook.name}, once"
+            csv.writer(file).writerows(tqdm(lines, words, rows + 1, unit=" rows"))
+        return unfinished.replace(table)
+
+# %% ../../nbs/library/350_downloads.ipynb #5e57bc8f
 class DataUnavailable(FileNotFoundError):
     """A public file is neither on this machine nor downloadable."""
 
@@ -109,13 +130,13 @@ def locate(name: str) -> Path:
     unzip = pooch.Unzip([file.member]) if file.member else None
     pooch.get_logger().setLevel("WARNING")
     try:
-        found = pooch.retrieve(
+        fetched = pooch.retrieve(
             file.url,
             file.known_hash,
             saved.name,
             saved.parent,
             unzip,
-            pooch.HTTPDownloader(timeout=20),
+            pooch.HTTPDownloader(progressbar=True, timeout=20),
         )
     except ValueError as error:
         raise DataUnavailable(
@@ -124,7 +145,10 @@ def locate(name: str) -> Path:
     except (OSError, BadZipFile, KeyError) as error:
         saved.unlink(missing_ok=True)
         raise DataUnavailable(f"Could not get {file.url}. {advice}") from error
-    return Path(found[0] if file.member else found)
+    path = Path(fetched[0] if file.member else fetched)
+    if path.suffix == ".xlsx":
+        return _convert_workbook(path, cache / name, file.rows)
+    return path
 
 
 def available(*names: str) -> bool:
