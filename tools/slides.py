@@ -52,22 +52,14 @@ def sentences(paragraph: str) -> list[str]:
     return re.split(r"(?:(?<=[.?])|(?<=\.\*\*))\s+(?=[A-Z*])", paragraph)
 
 
-def lead_in(paragraph: str) -> str:
-    """The end of the paragraph that leads to an equation, under its bold opening."""
-    parts = sentences(paragraph)
-    opening = [parts.pop(0)] if re.fullmatch(r"\*\*[^*]+\*\*", parts[0]) else []
-    while len(parts) > 1 and len(" ".join(parts)) > MOST_WORDING:
-        parts.pop(0)
-    return " ".join(opening + parts)
-
-
 def equation_slide(title: str, before: str, equation: str, after: str) -> str:
     """An equation with the words that lead to it, and those that define its symbols."""
     if after.startswith(("#", "$$")):
         after = ""
     defined = sentences(after)[0] if after.startswith(("where", "Here ")) else ""
-    body = f"{lead_in(before)}\n\n{equation}\n\n{defined}"
-    return slide(title, body, f"{before} …\n\n{after}")
+    if before.startswith("where"):  # the slide before this one had that sentence
+        before = " ".join(sentences(before)[1:])
+    return slide(title, f"{before}\n\n{equation}\n\n{defined}", after)
 
 
 def figure_slide(title: str, source: str, file: str) -> str:
@@ -110,7 +102,8 @@ def teaching_slides(lesson: Path, folder: Path) -> Iterator[str]:
     for number, (cell, following) in enumerate(pairwise(cells)):
         if cell.cell_type == "code":
             comment = paragraphs(following.source)[0]
-            if following.cell_type == "code" or comment.startswith("#"):
+            # A paragraph that begins with "Now" has moved on from the output.
+            if following.cell_type == "code" or comment.startswith(("#", "Now ")):
                 comment = ""
             figure = folder / f"figures/{lesson.stem}_{number}.png"
             yield from output_slides(title, cell, comment, figure)
