@@ -3,7 +3,7 @@ async () => {
   const main = document.querySelector("main"), faults = [];
   main.querySelectorAll("details").forEach(fold => { fold.open = true; });
   await document.fonts.ready;
-  for (const _ of [0, 1, 2]) await new Promise(requestAnimationFrame);
+  for (const _ of [0, 1, 2, 3, 4]) await new Promise(requestAnimationFrame);
   const width = document.documentElement.clientWidth;
   const fault = (what, box) => faults.push(`${what}: ${(box.textContent || box.alt || "").trim().slice(0, 60)}`);
   const all = selector => [...main.querySelectorAll(selector)].filter(box => box.checkVisibility());
@@ -16,6 +16,7 @@ async () => {
     if (box.scrollWidth <= box.clientWidth + 2 || !box.clientWidth) continue;
     const cue = (box.closest("div.sourceCode") ?? box).nextElementSibling;
     if (!["auto", "scroll"].includes(getComputedStyle(box).overflowX)) fault("cut off", box);
+    else if (width < 700 && box.matches("table")) fault("a column is out of sight", box);
     else if (!cue?.matches(".scroll-cue") || !cue.checkVisibility()) fault("scrolls without a cue", box);
     else if (width > 1000 && !box.matches("table")) fault("too wide for a laptop", box);
   }

@@ -1,5 +1,6 @@
 """The rendered site as a reader sees it, with nothing but our own server reachable."""
 
+import re
 import shutil
 import threading
 from functools import cache, partial
@@ -8,18 +9,21 @@ from pathlib import Path
 from urllib.parse import unquote, urlparse
 from zipfile import ZipFile
 
+import nbformat
 import pytest
 
-from tools.sync import notebooks
+from tools.search import glossary
+from tools.sync import ROOT, notebooks
 
 pytestmark = pytest.mark.site
-NBS = Path(__file__).parents[1] / "nbs"
-SITE = NBS / "_site"
+NBS, SITE = ROOT / "nbs", ROOT / "_docs"
 PAGES = [path.relative_to(NBS).with_suffix(".html").as_posix() for path in notebooks()]
-PAGES += sorted(f"api/{path.name}" for path in SITE.glob("api/*.html"))
+for folder in ("api", "source"):
+    PAGES += sorted(f"{folder}/{path.name}" for path in SITE.glob(f"{folder}/*.html"))
 LESSONS = [name for name in PAGES if name[0].isdigit()]
 PHONE, LAPTOP = 390, 1280
 FAULTS = (Path(__file__).parent / "page_faults.js").read_text(encoding="utf-8")
+SLIDE_FAULTS = (Path(__file__).parent / "slide_faults.js").read_text(encoding="utf-8")
 
 
 class Quiet(SimpleHTTPRequestHandler):
@@ -34,9 +38,9 @@ def visit():
     if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.fail("Install Chromium, so that `chromium` is on the PATH.")
     # One folder up, since a project's site is published under a path.
-    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=NBS))
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=ROOT))
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    home, errors = f"http://127.0.0.1:{server.server_port}/_site/", []
+    home, errors = f"http://127.0.0.1:{server.server_port}/_docs/", []
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=browser).new_page()
         page.route(lambda url: not url.startswith(home), lambda route: route.abort())
@@ -71,7 +75,7 @@ def test_a_page(visit, name):
     assert page.evaluate(FAULTS) == []
     links = page.eval_on_selector_all("main a[href]", "all => all.map(a => a.href)")
     for link in (link for link in map(urlparse, links) if link.hostname == "127.0.0.1"):
-        target = NBS / unquote(link.path).lstrip("/")
+        target = ROOT / unquote(link.path).lstrip("/")
         target = target / "index.html" if target.is_dir() else target
         assert target.exists(), link.path
         assert not link.fragment or f'id="{unquote(link.fragment)}"' in text_of(target)
@@ -80,10 +84,8 @@ def test_a_page(visit, name):
 @pytest.mark.parametrize(
     ("damage", "fault"),
     [
-        (
-            "main table { overflow-x: hidden !important; width: 50px !important }",
-            "cut off",
-        ),
+        ("main pre.sourceCode { overflow-x: hidden !important }", "cut off"),
+        ("main table tbody tr { min-width: 900px; display: block }", "out of sight"),
         (".scroll-cue { display: none !important }", "without a cue"),
         ("main img { max-width: none !important; width: 900px }", "off the page"),
     ],
@@ -94,12 +96,82 @@ def test_the_check_sees_damage(visit, damage, fault):
     assert any(fault in found for found in page.evaluate(FAULTS))
 
 
-def test_the_sidebar_lists_every_page(visit):
+def test_the_sidebar_or_a_package_lists_every_page(visit):
     links = visit("index.html", LAPTOP).eval_on_selector_all(
         "#quarto-sidebar a[href]",
         "all => all.map(a => a.pathname.slice(7) || 'index.html')",
     )
-    assert set(links) == set(PAGES) and [n for n in links if n in LESSONS] == LESSONS
+    assert [name for name in links if name in LESSONS] == LESSONS
+    for package in [name for name in links if name.startswith("source/")]:
+        assert (
+            f"../{package}"
+            in text_of(SITE / "reference/architecture.html").partition("<main")[2]
+        )
+        links += re.findall(r'href="\.\./(library/.*?)"', text_of(SITE / package))
+    assert set(links) == set(PAGES)
+
+
+def test_the_menu_fits_a_phone(visit):
+    page = visit("api/compare.html")
+    page.locator(".quarto-btn-toggle").click()
+    page.wait_for_selector("#quarto-sidebar.show")
+    page.add_style_tag(
+        content="#quarto-sidebar .collapse { display: block !important }"
+    )
+    right = "all => Math.max(...all.map(box => box.getBoundingClientRect().right))"
+    assert (
+        100
+        < page.eval_on_selector_all("#quarto-sidebar, #quarto-sidebar a", right)
+        <= PHONE
+    )
+
+
+@pytest.mark.parametrize("name", ["02_kinds_of_shift.html", "03_gradframe.html"])
+def test_an_enlarged_figure_and_its_caption_both_show_on_a_phone(visit, name):
+    page = visit(name)
+    page.locator("a.lightbox").first.click()
+    page.wait_for_timeout(1000)  # it zooms in
+    image, caption = (
+        page.locator(f".gslide.current {part}").bounding_box()
+        for part in ("img", ".gslide-desc")
+    )
+    assert image["y"] >= 0 and image["width"] > 350
+    assert image["y"] + image["height"] <= caption["y"] <= 800 - caption["height"]
+
+
+@pytest.mark.parametrize("width", [PHONE, LAPTOP])
+def test_a_claim_is_found_by_its_subject_beside_its_verdict(visit, width):
+    page = visit("studies/00_claims.html", width)
+    for subject in ("churn", "MNIST"):
+        verdict = page.locator("td:first-child", has_text=subject).locator("a").first
+        box = verdict.bounding_box()
+        assert "reproduced" in verdict.inner_text() or verdict.inner_text() == "partly"
+        assert box["x"] + box["width"] < width
+
+
+def test_each_command_has_an_example(visit):
+    commands = visit("api/command.html").locator("main section.level2").all()
+    for command in commands:
+        example = command.locator("pre").nth(1).inner_text()
+        assert example.startswith(f"gradframe {command.get_attribute('id')} ")
+    assert len(commands) >= 6
+
+
+def test_a_search_for_a_term_finds_its_lesson_first(visit):
+    lessons = {term: lesson for term, _, lesson in glossary()}
+    rows = visit("reference/glossary.html", LAPTOP).locator("tbody tr").count()
+    assert len(lessons) >= rows
+    lessons |= {"Group DRO": "11_", "groupdro": "11_", "domain generalization": "01_"}
+    page, first = visit("index.html", LAPTOP), {}
+    page.locator("#quarto-search button").first.click()
+    for term in lessons:
+        page.locator("input.aa-Input").fill(term)
+        shown = "term => new URL(document.querySelector('.aa-Item a')?.href ?? location).searchParams.get('q') == term"
+        page.wait_for_function(shown, arg=term)
+        first[term] = page.locator(".aa-Item a").first.get_attribute("href")
+    assert not {
+        term: href for term, href in first.items() if f"/{lessons[term]}" not in href
+    }
 
 
 @pytest.mark.parametrize("name", LESSONS)
@@ -152,3 +224,44 @@ def test_each_slider_changes_the_figure(visit, name):
         slider.fill("0")
         assert figure.locator("img").screenshot() not in seen
     assert seen
+
+
+def test_a_slider_and_its_picture_agree_after_back(visit):
+    page = visit("04_dro.html")
+    page.locator(".explorer input").fill("8")
+    visit("index.html").go_back()
+    page.wait_for_timeout(500)  # a browser restores forms after the page has loaded
+    shown = page.locator(".explorer output").inner_text()
+    assert (page.locator(".explorer input").input_value(), shown) in [
+        ("4", "0.3"),
+        ("8", "2.5"),
+    ]
+
+
+def open_deck(visit, name):
+    page = visit(f"slides/{name}", LAPTOP)
+    page.wait_for_function("Reveal.isReady()")
+    return page
+
+
+@pytest.mark.parametrize("name", LESSONS)
+def test_a_deck_fits_and_has_its_lessons_equations_and_a_question(visit, name):
+    page = open_deck(visit, name)
+    assert page.evaluate(SLIDE_FAULTS) == []
+    cells = nbformat.read((NBS / name).with_suffix(".ipynb"), 4).cells
+    taught = "\n".join(cell.source for cell in cells).partition("## Summary")[0]
+    deck = text_of(SITE / "slides" / name)
+    assert all(tag in deck for tag in re.findall(r"\\tag\{.*?\}", taught))
+    assert page.locator("img.figure").count() == taught.count("#| fig-alt") > 0
+    assert page.locator("section.question .notes").text_content().strip()
+    assert page.locator("section.summary li").count() >= 3
+    fetched = page.evaluate("performance.getEntriesByType('resource').map(r => r.name)")
+    assert all(url.startswith(page.url.partition(name)[0]) for url in fetched)
+
+
+def test_the_check_sees_a_slide_overflow(visit):
+    page = open_deck(visit, "04_dro.html")
+    page.add_style_tag(content=".reveal .summary li { font-size: 2em }")
+    assert [fault.split(": ")[1] for fault in page.evaluate(SLIDE_FAULTS)] == [
+        "overflows"
+    ]
