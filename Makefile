@@ -9,11 +9,7 @@ endif
 SIDE_BY_SIDE := OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 ACTIVE := PATH="$(abspath $(BIN)):$$PATH"
 
-<<<<<<< HEAD
-.PHONY: demo test docs readme results bench gpu notebooks sync check-site check-install check-devices check-colab
-=======
-.PHONY: demo test docs classroom check-classroom results bench gpu notebooks sync check-site check-install check-devices
->>>>>>> 3d00e3e (Build a classroom folder with homework and a competition)
+.PHONY: demo test docs readme classroom results bench gpu notebooks sync check-site check-install check-devices check-colab check-classroom
 
 demo: .venv/demo-ready
 	$(BIN)/gradframe demo
