@@ -193,6 +193,14 @@ def test_the_zip_holds_the_lessons_and_the_wheel():
     assert {wheel.name, *(name.replace(".html", ".ipynb") for name in LESSONS)} <= names
 
 
+def test_the_classroom_zip_holds_the_slides_and_the_students_lessons():
+    names = set(ZipFile(SITE / "downloads/classroom.zip").namelist())
+    for name in LESSONS:
+        notebook = name.replace(".html", ".ipynb")
+        assert f"classroom/slides/{name}" in names
+        assert f"classroom/students/lessons/{notebook}" in names
+
+
 def test_formulas_use_the_fonts_that_the_site_ships(visit):
     loaded = visit("11_groupdro_vrex_irm.html").evaluate(
         "document.fonts.ready.then(all => [...all].filter(f => f.status == 'loaded').map(f => f.family))"

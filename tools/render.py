@@ -6,10 +6,12 @@ branch `colab`, which the publishing workflow fills from the site's downloads.
 """
 
 import os
+import shutil
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from tools import search, slides, sources, website
+from tools import search, sources, website
 
 REPOSITORY = os.environ.get("GRADFRAME_REPOSITORY", "")
 # nbdev-readme copies the home page alone, which to Quarto is then a whole site.
@@ -36,7 +38,12 @@ def after(site: Path) -> None:
     search.add_glossary(site / "search.json")
     commit = os.environ.get("GITHUB_SHA", "")
     website.write_downloads(site / "downloads", website.published(REPOSITORY, commit))
-    slides.build(site / "slides")
+    from tools.classroom import folder  # only a whole site needs the extra [classroom]
+
+    with TemporaryDirectory() as scratch:
+        folder.build(classroom := Path(scratch, "classroom"))
+        shutil.copytree(classroom / "slides", site / "slides", dirs_exist_ok=True)
+        shutil.make_archive(str(site / "downloads/classroom"), "zip", scratch)
 
 
 if __name__ == "__main__":
