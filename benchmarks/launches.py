@@ -12,7 +12,7 @@ from gradframe_nb.method.domains import Split
 from gradframe_nb.method.networks import MLP, PiecewiseLinear
 from gradframe_nb.method.optimiser import Schedule
 from gradframe_nb.method.toy import toy_domains
-from gradframe_nb.method.training import Trainer
+from gradframe_nb.method.trainer import Trainer
 
 
 class _Counter(TorchDispatchMode):

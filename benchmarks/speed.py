@@ -23,7 +23,8 @@ from gradframe_nb.method.losses import auroc
 from gradframe_nb.method.networks import MLP, as_module
 from gradframe_nb.method.optimiser import Schedule
 from gradframe_nb.method.toy import toy_domains
-from gradframe_nb.method.training import ERM, Trainer
+from gradframe_nb.method.trainer import Trainer
+from gradframe_nb.method.training import ERM
 from gradframe_nb.studies.contest import paper_trainer
 
 SEEDS, STEPS, BATCH = range(10), 400, 128

@@ -5,11 +5,49 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/library/900_interface.ipynb #6715fd2c
+# %% ../nbs/library/900_interface.ipynb #2fbc765f
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
-__version__ = "0.2.0"
+if TYPE_CHECKING:
+    from gradframe_nb.evaluation.backtest import Backtest as Backtest
+    from gradframe_nb.evaluation.compare import compare as compare
+    from gradframe_nb.evaluation.origins import backtest as backtest
+    from gradframe_nb.evaluation.scoring import Comparison as Comparison
+    from gradframe_nb.evaluation.scoring import latex_table as latex_table
+    from gradframe_nb.method.ascent import Ascent as Ascent
+    from gradframe_nb.method.plans import Plan as Plan
+    from gradframe_nb.method.step import Step as Step
+    from gradframe_nb.method.training import Method as Method
+    from gradframe_nb.models.estimators import DGClassifier as DGClassifier
+    from gradframe_nb.models.estimators import DGRegressor as DGRegressor
+    from gradframe_nb.models.estimators import (
+        GRADFrameClassifier as GRADFrameClassifier,
+    )
+    from gradframe_nb.models.estimators import GRADFrameRegressor as GRADFrameRegressor
+    from gradframe_nb.models.estimators import load_model as load_model
+    from gradframe_nb.models.pickles import convert_pickle as convert_pickle
+    from gradframe_nb.models.recipes import Recipe as Recipe
+    from gradframe_nb.models.sampler import GRADFrameSampler as GRADFrameSampler
+    from gradframe_nb.practice.analysis import analyse as analyse
+    from gradframe_nb.practice.report import Report as Report
+    from gradframe_nb.shift.choose_k import KChoice as KChoice
+    from gradframe_nb.shift.choose_k import choose_k as choose_k
+    from gradframe_nb.shift.diagnose import Diagnosis as Diagnosis
+    from gradframe_nb.shift.diagnose import diagnose as diagnose
+    from gradframe_nb.shift.monitor import Monitoring as Monitoring
+    from gradframe_nb.shift.monitor import monitor as monitor
+    from gradframe_nb.tables.churn import churn_snapshots as churn_snapshots
+    from gradframe_nb.tables.churn import churn_table as churn_table
+    from gradframe_nb.tables.datasets import load_task as load_task
+    from gradframe_nb.tables.reading import read_table as read_table
+    from gradframe_nb.tables.simulated import simulate_churn as simulate_churn
+    from gradframe_nb.tables.simulated import simulated_task as simulated_task
+    from gradframe_nb.tables.tasks import Part as Part
+    from gradframe_nb.tables.tasks import Task as Task
+    from gradframe_nb.tables.tasks import make_task as make_task
+
+__version__ = "0.3.0"
 _HOMES = {
     "models.estimators": [
         "GRADFrameClassifier",
@@ -26,16 +64,16 @@ _HOMES = {
     "tables.datasets": ["load_task"],
     "tables.simulated": ["simulate_churn", "simulated_task"],
     "evaluation.compare": ["compare"],
-    "evaluation.backtest": ["backtest", "Backtest"],
+    "evaluation.backtest": ["Backtest"],
+    "evaluation.origins": ["backtest"],
     "shift.monitor": ["monitor", "Monitoring"],
-    "evaluation.scoring": ["Comparison"],
-    "evaluation.latex": ["latex_table"],
+    "evaluation.scoring": ["Comparison", "latex_table"],
     "shift.diagnose": ["diagnose", "Diagnosis"],
     "shift.choose_k": ["choose_k", "KChoice"],
     "practice.analysis": ["analyse"],
     "practice.report": ["Report"],
     "models.recipes": ["Recipe"],
-    "method.minmax": ["Plan"],
+    "method.plans": ["Plan"],
     "method.ascent": ["Ascent"],
     "method.training": ["Method"],
     "method.step": ["Step"],
@@ -44,7 +82,7 @@ _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 __all__ = list(_HOME_OF)
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in _HOME_OF:
         raise AttributeError(f"module 'gradframe_nb' has no attribute {name!r}")
     return getattr(import_module(f"gradframe_nb.{_HOME_OF[name]}"), name)

@@ -16,7 +16,8 @@ from gradframe_nb.method.fast_ascent import fast_ascend
 from gradframe_nb.method.modules import ModuleNetwork
 from gradframe_nb.method.networks import MLP
 from gradframe_nb.method.toy import toy_domains
-from gradframe_nb.method.training import ERM, Trainer
+from gradframe_nb.method.trainer import Trainer
+from gradframe_nb.method.training import ERM
 
 GAMMA = (20, 0.05)
 

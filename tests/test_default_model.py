@@ -13,6 +13,7 @@ from sklearn.ensemble import (
     HistGradientBoostingRegressor,
 )
 from sklearn.linear_model import Ridge
+from sklearn.preprocessing import TargetEncoder
 
 from gradframe_nb import (
     Ascent,
@@ -31,8 +32,8 @@ from gradframe_nb.method.minmax import GRADFrame
 from gradframe_nb.method.training import FitContext
 from gradframe_nb.method.tuning import Search
 from gradframe_nb.models.forest import Forest
-from gradframe_nb.models.targets import TargetEncoder, many_valued
-from gradframe_nb.tables.encoding import Encoder
+from gradframe_nb.models.targets import many_valued
+from gradframe_nb.tables.encoding import fit_encoder
 
 SMALL = Recipe(
     hidden=(16,),
@@ -114,7 +115,7 @@ def test_no_row_sees_its_own_label_or_its_ids_or_a_held_out_one(rng):
     split = Split.of(np.zeros(3000, int), 0.1, 0, ids)
 
     def features(y):
-        texts = many_valued(Encoder.fit(X), X, split.train[0])
+        texts = many_valued(fit_encoder(X), X, split.train[0])
         return TargetEncoder.fit_transform(texts, y, split)[1][:, 0]
 
     changed, row = y.clone(), split.train[0][0]

@@ -27,7 +27,7 @@ from gradframe_nb.method.modules import ModuleNetwork
 from gradframe_nb.method.networks import MLP, PiecewiseLinear
 from gradframe_nb.method.optimiser import Schedule
 from gradframe_nb.method.toy import toy_domains
-from gradframe_nb.method.training import Trainer
+from gradframe_nb.method.trainer import Trainer
 from gradframe_nb.studies.cmnist import C1, Digits, convnet, fit_cmnist
 from tools.execute import run_alone
 from tools.sync import notebooks

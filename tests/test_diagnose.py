@@ -7,6 +7,7 @@ import pytest
 
 from gradframe_nb import choose_k, diagnose, make_task, simulated_task
 from gradframe_nb.shift.measures import placebo
+from gradframe_nb.shift.sides import both_sides
 from gradframe_nb.tables.simulated import FLIPPING
 
 PLANTED = {
@@ -94,10 +95,9 @@ def test_a_placebo_keeps_the_rows_and_loses_the_shift():
 
 
 def test_one_customers_rows_stay_together(customers):
-    from gradframe_nb.shift.measures import Sides
 
     table = customers.assign(who=np.arange(360) % 90)
-    sides = Sides.of(make_task(table, "churn", "joined", id="who", period="Y"))
+    sides = both_sides(make_task(table, "churn", "joined", id="who", period="Y"))
     tested, trained = (
         {
             *sides.people[sides.rows("source", test)],

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gradframe_nb import DGClassifier
-from gradframe_nb.tables.encoding import Encoder, Labels
+from gradframe_nb.tables.encoding import fit_encoder
+from gradframe_nb.tables.labels import Labels
 from gradframe_nb.tables.mismatches import scoring_notes
 from gradframe_nb.tables.notes import Note
 
@@ -32,7 +33,7 @@ COLUMNS = {
 
 def features(column):
     frame = pd.DataFrame({"a": column})
-    return Encoder.fit(frame).transform(frame)[:, 0]
+    return fit_encoder(frame).transform(frame)[:, 0]
 
 
 @given(
@@ -105,7 +106,7 @@ def test_respelling_a_code_leaves_the_predictions_unchanged(model, respell, rows
 
 @pytest.mark.parametrize("respell", RESPELLINGS)
 def test_respelling_leaves_the_features_unchanged(respell):
-    encoder, later = Encoder.fit(TABLE), TABLE[TABLE["code"] != "A13"]
+    encoder, later = fit_encoder(TABLE), TABLE[TABLE["code"] != "A13"]
     assert torch.allclose(encoder.transform(respell(later)), encoder.transform(later))
 
 
@@ -136,7 +137,7 @@ def test_a_few_gaps_or_new_values_stay_quiet(model):
 
 
 def test_codes_that_numbers_cannot_tell_apart_are_named():
-    encoder = Encoder.fit(pd.DataFrame({"code": ["007", "7", "x"] * 10}))
+    encoder = fit_encoder(pd.DataFrame({"code": ["007", "7", "x"] * 10}))
     (note,) = scoring_notes(encoder, pd.DataFrame({"code": [7, 7]}), None)
     assert "can't tell '007' and '7' apart" in str(note)
 

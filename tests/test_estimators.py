@@ -28,7 +28,7 @@ from gradframe_nb import (
 )
 from gradframe_nb.method import minmax
 from gradframe_nb.method.domains import Split
-from gradframe_nb.tables.encoding import Encoder
+from gradframe_nb.tables.encoding import fit_encoder
 
 TINY = Recipe(
     hidden=(8,),
@@ -209,7 +209,7 @@ def test_a_million_distinct_texts_cost_no_features():
         {"id": pd.RangeIndex(10**6).astype(str) + "x", "spend": np.arange(10**6) % 7}
     )
     with pytest.warns(UserWarning, match="'id' hardly repeats"):
-        assert Encoder.fit(table).transform(table).shape == (10**6, 1)
+        assert fit_encoder(table).transform(table).shape == (10**6, 1)
 
 
 def test_fictitious_rows_keep_categories_gaps_and_fixed_columns(table, quick):

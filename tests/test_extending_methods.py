@@ -24,13 +24,14 @@ from gradframe_nb.method.domains import Split
 from gradframe_nb.method.modules import ModuleNetwork
 from gradframe_nb.method.networks import MLP, as_module
 from gradframe_nb.method.optimiser import Schedule
-from gradframe_nb.method.training import ERM, BalancedERM, Trainer
+from gradframe_nb.method.trainer import Trainer, _first_step
+from gradframe_nb.method.training import ERM, BalancedERM
 from gradframe_nb.models.estimators import estimator_for
 
 
 def first_step(method):
     trainer = Trainer(ROWS, MLP(6, hidden=(5,)), device="cpu")
-    step = trainer._first_step(method, [Run(SPLIT)])
+    step = _first_step(trainer, method, [Run(SPLIT)])
     step.batch = ROWS.take(np.arange(300).reshape(1, 3, 100), trainer.device)
     step.random = StackedRandom([], trainer.device)
     return step

@@ -14,7 +14,7 @@ from gradframe_nb.method.losses import auroc
 from gradframe_nb.method.networks import MLP
 from gradframe_nb.method.optimiser import Schedule
 from gradframe_nb.method.toy import toy_domains
-from gradframe_nb.method.training import Trainer
+from gradframe_nb.method.trainer import Trainer
 
 ROWS, SPLIT = toy_domains([1, 1, 1], n=1500, width=10)
 TEST, _ = toy_domains([1], n=5000, width=10, seed=1)

@@ -22,7 +22,8 @@ from gradframe_nb.models import reasons
 from gradframe_nb.practice import outcomes
 from gradframe_nb.shift import choose_k, measures
 from gradframe_nb.tables import encoding, reading, values
-from gradframe_nb.tables.encoding import Encoder, Labels
+from gradframe_nb.tables.encoding import fit_encoder
+from gradframe_nb.tables.labels import Labels
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 PAGE = nbformat.read(Path(__file__).parents[1] / "nbs/reference/limits.ipynb", 4)
@@ -40,7 +41,7 @@ def numbers(rows, columns=1):
 
 def sides(rows):
     part = Part(numbers(rows), pd.Series(np.arange(rows) % 2), pd.Series([0] * rows))
-    measures.Sides.of(Task(part, part))
+    measures.both_sides(Task(part, part))
 
 
 def features(count):
@@ -48,7 +49,7 @@ def features(count):
     words = pd.DataFrame(
         dict.fromkeys(range(whole), [f"v{k % 64}" for k in range(128)])
     )
-    Encoder.fit(pd.concat([words, numbers(128, rest)], axis=1, ignore_index=True))
+    fit_encoder(pd.concat([words, numbers(128, rest)], axis=1, ignore_index=True))
 
 
 def all_pairs(count):
@@ -64,7 +65,7 @@ def groups(count):
 REFUSED = {
     "fewest rows to fit": lambda n: DGRegressor(recipe=TINY).fit(numbers(n), range(n)),
     "fewest rows on each side of a diagnosis or report": sides,
-    "most columns": lambda n: Encoder.fit(numbers(3, n)),
+    "most columns": lambda n: fit_encoder(numbers(3, n)),
     "most features, once text is one-hot encoded": features,
     "most classes": lambda n: Labels.fit(np.arange(3.0 * n) % n, classifies=True),
     "most domains": groups,

@@ -30,7 +30,8 @@ from gradframe_nb.method.networks import MLP, PiecewiseLinear
 from gradframe_nb.method.optimiser import Schedule
 from gradframe_nb.method.step import Step
 from gradframe_nb.method.toy import toy_domains
-from gradframe_nb.method.training import ERM, Method, Trainer
+from gradframe_nb.method.trainer import Trainer, _first_step
+from gradframe_nb.method.training import ERM, Method
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(3, 6, 3))
@@ -314,7 +315,7 @@ def test_erm_plus_plus_warms_the_head_then_averages():
     assert torch.allclose(
         after(ERMPlusPlus(0.5, warmup=0), 2), (0.5 * first + second) / 1.5, atol=1e-6
     )
-    step = SMALL._first_step(ERMPlusPlus(), [Run(SPLIT)])
+    step = _first_step(SMALL, ERMPlusPlus(), [Run(SPLIT)])
     step.batch = ROWS.take(np.arange(30)[None, None], SMALL.device)
     step.random = random()
     step.warming_up = True

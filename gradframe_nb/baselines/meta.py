@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MLDG', 'Fish', 'PGrad', 'MetaReg']
 
-# %% ../../nbs/library/230_meta.ipynb #470b7da5
+# %% ../../nbs/library/230_meta.ipynb #a57e01c3
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -15,7 +15,8 @@ from torch import Tensor
 from ..method.batches import Rows, Run
 from ..method.stack import Stack
 from ..method.step import Step
-from ..method.training import Method, Trainer
+from ..method.trainer import Trainer
+from ..method.training import Method
 
 # %% ../../nbs/library/230_meta.ipynb #1f2ae170
 def _pick(values: Tensor, domains: Tensor) -> Tensor:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['VREx', 'IRM', 'PIRM', 'IGA', 'RDM', 'SD']
 
-# %% ../../nbs/library/210_penalties.ipynb #a8e5e906
+# %% ../../nbs/library/210_penalties.ipynb #f3bb6bb3
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -17,7 +17,8 @@ from ..method.batches import Run
 from ..method.selection import HeldOut
 from ..method.stack import Stack
 from ..method.step import Step
-from ..method.training import Method, Trainer
+from ..method.trainer import Trainer
+from ..method.training import Method
 
 # %% ../../nbs/library/210_penalties.ipynb #aefcaf52
 def _penalty_weight(step: Step) -> Tensor:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GroupDRO', 'EQRM', 'Mixup', 'RSC', 'ADA', 'ERMPlusPlus']
 
-# %% ../../nbs/library/220_reweighting.ipynb #cabc191d
+# %% ../../nbs/library/220_reweighting.ipynb #39d2bb44
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -20,7 +20,8 @@ from ..method.domains import Split
 from ..method.fast_ascent import AscentBatch, ascend_together
 from ..method.stack import Stack
 from ..method.step import Step
-from ..method.training import ERM, Method, Trainer
+from ..method.trainer import Trainer
+from ..method.training import ERM, Method
 
 # %% ../../nbs/library/220_reweighting.ipynb #4e0b870a
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['compare']
 
-# %% ../../nbs/library/530_compare.ipynb #94f3ae4b
+# %% ../../nbs/library/530_compare.ipynb #dc37002f
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,18 +15,18 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import get_scorer
 
-from gradframe_nb.evaluation.scoring import (
-    Comparison,
-    scorable,
-    score,
-    score_predictions,
-)
+from .metrics import Scoring, scorable, score
+from .scoring import Comparison, score_predictions
+from ..method.batches import Device, Setting
 from ..method.jobs import run_jobs
-from ..method.minmax import GRADFrame, Plan
+from ..method.minmax import GRADFrame
+from ..method.modules import UsersNetwork
+from ..method.plans import Plan
 from ..method.training import ERM, Method
 from ..models.decisions import describe_choice, describe_folds
 from ..models.fitting import fit
 from ..models.learner import Setup
+from ..models.members import Entrant
 from ..models.predictor import Predictor
 from ..models.recipes import Recipe
 from ..models.source import Examples, Source
@@ -37,17 +37,33 @@ from ..tables.notes import Note, tell
 from ..tables.summaries import summarise
 from ..tables.tasks import Part, Task
 
-# %% ../../nbs/library/530_compare.ipynb #eb0478e5
-def _name(given: Any) -> str:
+# %% ../../nbs/library/530_compare.ipynb #4bd1e81a
+def _name(given: Entrant | tuple) -> str:
     model = given[0] if isinstance(given, tuple) else given
     return model.lower() if isinstance(model, str) else type(model).__name__
+
+
+def _named(
+    methods: Sequence | Mapping[str, Entrant | tuple], seeds: list[int]
+) -> dict[str, Entrant | tuple]:
+    methods = [methods] if isinstance(methods, str) else methods
+    given = (
+        dict(methods)
+        if isinstance(methods, Mapping)
+        else {_name(method): method for method in methods}
+    )
+    if not 0 < len(given) == len(methods) or not 0 < len(seeds) == len(set(seeds)):
+        raise ValueError(
+            "Give at least one method and one seed, and none twice. A dict lets you name similar methods apart."
+        )
+    return given
 
 
 @dataclass
 class _Entry:
     """One method's chosen setting, its other decisions, and its target predictions."""
 
-    setting: Any
+    setting: Setting
     decisions: list[str]
     predictions: np.ndarray
 
@@ -93,12 +109,12 @@ def _entries(
     done |= run([name for name in later if name not in done])
     return {name: done[name] for name in entrants}
 
-
+# %% ../../nbs/library/530_compare.ipynb #e2ea4dc0
 def _oracles(
     shared: tuple,
     entrants: dict[str, tuple[Method, list]],
     target: Part,
-    scoring: Any,
+    scoring: Scoring,
     **options: Any,
 ) -> dict[str, _Entry]:
     """For each tuned method, the candidate with the best mean score on the target."""
@@ -121,14 +137,16 @@ def _oracles(
         if len(candidates) > 1
     }
 
-
+# %% ../../nbs/library/530_compare.ipynb #7513364e
 def _notes(source: Source, given: dict, entrants: dict, settings: dict) -> list[str]:
     """What a reader can't see in the scores: which settings ran, on what batches."""
     notes, sizes = [], np.bincount(source.domains.codes)
     if "gradframe" in settings:
         notes.append(f"GRADFrame's search chose: {settings['gradframe']}.")
     own = {
-        name: entrants[name] for name, one in given.items() if not isinstance(one, str)
+        name: entrants[name]
+        for name, entrant in given.items()
+        if not isinstance(entrant, str)
     }
     for name, (method, candidates) in own.items():
         if method.grid and not candidates:
@@ -146,19 +164,23 @@ def _notes(source: Source, given: dict, entrants: dict, settings: dict) -> list[
             )
     return notes
 
-# %% ../../nbs/library/530_compare.ipynb #f5f5db12
+# %% ../../nbs/library/530_compare.ipynb #a1cf5a9b
 def compare(
     task: Task,
-    methods: Sequence | Mapping[str, Any] = ("gradframe", "erm", "boosting"),
+    methods: Sequence | Mapping[str, Entrant | tuple] = (
+        "gradframe",
+        "erm",
+        "boosting",
+    ),
     seeds: int | Sequence[int] = 3,
     *,
     recipe: str | Recipe = "default",
-    scoring: Any = None,
+    scoring: Scoring | None = None,
     validation: str = "auto",
     oracle: bool = False,
-    network: Any = None,
-    fixed_columns: Any = (),
-    device: Any = "auto",
+    network: UsersNetwork | None = None,
+    fixed_columns: str | Sequence[str] = (),
+    device: Device = "auto",
     n_jobs: int | None = None,
     cache: str | Path | None = None,
     progress: bool = True,
@@ -220,21 +242,7 @@ def compare(
     """
     recipe = Recipe.named(recipe)
     seeds = list(range(seeds) if isinstance(seeds, int) else seeds)
-    methods = [methods] if isinstance(methods, str) else methods
-    given = (
-        dict(methods)
-        if isinstance(methods, Mapping)
-        else {_name(method): method for method in methods}
-    )
-    if (
-        not given
-        or len(given) < len(methods)
-        or not seeds
-        or len(set(seeds)) < len(seeds)
-    ):
-        raise ValueError(
-            "Give at least one method and one seed, and none twice. A dict lets you name similar methods apart."
-        )
+    given = _named(methods, seeds)
     scoring = scoring or ("roc_auc" if task.kind == "classification" else "r2")
     get_scorer(scoring)  # a mistake in these should show before any training
     examples, classifies = (
@@ -245,8 +253,8 @@ def compare(
     scorable(task.target, source.labels.classes)
     setup = Setup(source, recipe, network, fixed_columns, device)
     entrants = {
-        name: choices(setup, *(one if isinstance(one, tuple) else [one]))
-        for name, one in given.items()
+        name: choices(setup, *(entrant if isinstance(entrant, tuple) else [entrant]))
+        for name, entrant in given.items()
     }
     tell(source.notes)
     mismatches: list[Note] = []
@@ -271,7 +279,9 @@ def compare(
     result = score_predictions(
         predictions, task.target, source.labels.classes, scoring, seeds, draws
     )
-    shown = {name: "" if one is None else str(one) for name, one in settings.items()}
+    shown = {
+        name: "" if chosen is None else str(chosen) for name, chosen in settings.items()
+    }
     result.runs["setting"] = result.runs["method"].map(shown)
     result.name, result.settings = task.name, settings
     result.decisions = {name: entry.decisions for name, entry in entries.items()}

@@ -14,7 +14,7 @@ from matplotlib.ticker import PercentFormatter
 from ..course import BLUE, GREY, ORANGE, RED
 from .plots import axes_for, plain
 
-# %% ../../nbs/library/535_time_plots.ipynb #2332a845
+# %% ../../nbs/library/535_time_plots.ipynb #f4eaca2d
 def _name_ticks(ax: Axes, names: pd.Index) -> None:
     step, texts = len(names) // 13 + 1, plain(names)
     slant: dict = {"rotation": 35, "ha": "right"} if max(map(len, texts)) > 3 else {}
@@ -46,7 +46,7 @@ def plot_monitoring(
         ax.errorbar(
             places, line, [line - table["low"], table["high"] - line], color=BLUE, ls=""
         )
-        ax.axhline(reference, color=GREY, ls="--", label="held out in training")
+        ax.axhline(reference, color=GREY, ls="--", label="out of fold in training")
     else:
         line, real, ylabel = (
             table.filter(like="expected").iloc[:, 0],
@@ -65,7 +65,7 @@ def plot_monitoring(
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, columnspacing=1)
     return ax
 
-
+# %% ../../nbs/library/535_time_plots.ipynb #6cb55105
 def plot_profit(
     curves: dict[str, pd.DataFrame], stop: float, ax: Axes | None = None
 ) -> Axes:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['check_method']
 
-# %% ../../nbs/library/155_checks.ipynb #fba98d78
+# %% ../../nbs/library/155_checks.ipynb #13c9990c
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,33 +17,21 @@ from torch import Tensor
 
 from .batches import Run
 from .stack import Stack
-from .step import Step
-from .training import Method, Trainer, is_built_in
+from .trainer import Trainer
+from .training import Method, is_built_in
 
-# %% ../../nbs/library/155_checks.ipynb #f0cb3118
+# %% ../../nbs/library/155_checks.ipynb #c401e157
 _ROUNDING = 1e-6
 
 
 class _Trial(Trainer):
     """A trainer that stops after four steps, whatever a method asks for."""
 
-    def _train_stack(
-        self, method: Method, runs: Sequence[Run], checkpoints: bool
+    def loop(
+        self, method: Method, runs: Sequence[Run], checkpoints: bool = False
     ) -> Stack:
-        brief = replace(
-            self, schedule=replace(self.schedule, epochs=1, steps_per_epoch=4)
-        )
-        return Trainer._train_stack(brief, method, runs, checkpoints)
-
-    def _train_epoch(
-        self, method: Method, step: Step, samplers: list, warm_steps: int
-    ) -> None:
-        super()._train_epoch(method, step, samplers, warm_steps)
-        for key, value in step.memory.items():
-            if getattr(value, "shape", ())[:1] != (len(samplers),):
-                raise ValueError(
-                    f"step.memory[{key!r}] must be a tensor whose first axis is the models."
-                )
+        brief = replace(self.schedule, epochs=1, steps_per_epoch=4)
+        return Trainer.loop(replace(self, schedule=brief), method, runs, checkpoints)
 
     def weights(self, method: Method, runs: Sequence[Run]) -> Tensor:
         try:
@@ -99,5 +87,5 @@ def check_method(
         return  # moving every row, or another library's fit, is too slow for a trial
     with suppress(TypeError):  # it may hold an open file
         method = deepcopy(method)
-    strengths = [method.strength, *(one for one in candidates if isinstance(one, Real))]
+    strengths = [method.strength, *(c for c in candidates if isinstance(c, Real))]
     _try_out(method, trainer, run, strengths)

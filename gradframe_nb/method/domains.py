@@ -5,15 +5,16 @@
 # %% auto #0
 __all__ = ['MAX_DOMAINS', 'FEW_ROWS', 'Domains', 'shuffled_ids', 'Split', 'check_domains']
 
-# %% ../../nbs/library/110_domains.ipynb #4b04f440
+# %% ../../nbs/library/110_domains.ipynb #2e099bc7
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-# %% ../../nbs/library/110_domains.ipynb #639e5c72
+# %% ../../nbs/library/110_domains.ipynb #601131e8
 @dataclass(frozen=True)
 class Domains:
     """The domain of each row, as a number that indexes `names`."""
@@ -23,7 +24,7 @@ class Domains:
     ordered: bool
 
     @classmethod
-    def of(cls, groups: Any) -> "Domains":
+    def of(cls, groups: ArrayLike) -> "Domains":
         """Read a `groups` array. Ordered domains are numbered from the earliest."""
         if np.ndim(groups) != 1:
             raise ValueError("groups must be one column, with the domain of each row.")
@@ -44,8 +45,8 @@ class Domains:
         codes, names = pd.factorize(column, sort=True)
         return cls(codes, [str(name) for name in names], ordered)
 
-# %% ../../nbs/library/110_domains.ipynb #af56e1c7
-def shuffled_ids(ids: Any, rng: np.random.Generator) -> np.ndarray:
+# %% ../../nbs/library/110_domains.ipynb #1e572f4a
+def shuffled_ids(ids: ArrayLike, rng: np.random.Generator) -> np.ndarray:
     """Each row's id as a number, in a random order. A missing id is one of its own."""
     codes = pd.factorize(pd.Series(ids))[0]
     codes[codes < 0] = codes.max() + 1 + np.arange((codes < 0).sum())
@@ -65,7 +66,7 @@ class Split:
 
     @classmethod
     def of(
-        cls, codes: np.ndarray, fraction: float, seed: int, ids: Any = None
+        cls, codes: np.ndarray, fraction: float, seed: int, ids: ArrayLike | None = None
     ) -> "Split":
         """Hold out `fraction` of every domain at random, or that fraction of `ids`."""
         rng = np.random.default_rng(seed)
@@ -86,7 +87,7 @@ class Split:
             ids,
         )
 
-    def only(self, domains: Any) -> "Split":
+    def only(self, domains: Sequence[int]) -> "Split":
         """The same split, for some of the domains."""
         train, valid = (tuple(s[k] for k in domains) for s in (self.train, self.valid))
         return Split(train, valid, self.ids)

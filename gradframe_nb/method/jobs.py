@@ -21,9 +21,9 @@ from tqdm import tqdm
 from .batches import pick_device
 from .keys import fingerprint
 
-# %% ../../nbs/library/190_jobs.ipynb #a87975ed
+# %% ../../nbs/library/190_jobs.ipynb #3568bd5b
 class _Shared:
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: object) -> None:
         self.value, self.home = value, (socket.gethostname(), os.getpid())
 
     def __sizeof__(self) -> int:
@@ -47,10 +47,10 @@ def _work(
         [(str(warning.message), warning.category) for warning in caught],
     )
 
-# %% ../../nbs/library/190_jobs.ipynb #a7e58ab5
+# %% ../../nbs/library/190_jobs.ipynb #33a37447
 def run_jobs(
     function: Callable,
-    shared: Any,
+    shared: object,
     jobs: Sequence[tuple],
     n_jobs: int | None = None,
     cache: str | Path | None = None,

@@ -16,7 +16,7 @@ from torch import Tensor
 
 from .batches import Rows, Run
 
-# %% ../../nbs/library/142_loaders.ipynb #3379df22
+# %% ../../nbs/library/142_loaders.ipynb #1b47063e
 def _endless(
     loader: Iterable, size: int, targets: Callable
 ) -> Iterator[tuple[Tensor, Tensor]]:
@@ -52,7 +52,7 @@ class Loaders:
     def near(self, device: torch.device) -> "Loaders":
         return self
 
-    def take(self, *_: Any) -> Rows:
+    def take(self, *_: object) -> Rows:
         raise ValueError("This method needs the rows in memory, not in data loaders.")
 
     with_copies = take

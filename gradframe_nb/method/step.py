@@ -16,7 +16,20 @@ from .losses import Loss
 from .networks import Network
 from .optimiser import Schedule, adam_step, add_group_lasso
 
-# %% ../../nbs/library/146_step.ipynb #a0a5aaa5
+# %% ../../nbs/library/146_step.ipynb #4cb02b8b
+def _check_objective(objective: Tensor, count: int) -> None:
+    shape = tuple(objective.shape) if torch.is_tensor(objective) else objective
+    if not torch.is_tensor(objective) or len(torch.atleast_1d(objective)) != count:
+        raise ValueError(
+            f"An objective must be a tensor with one number for each of the {count} models, not {shape}. "
+            "Leave the first axis alone: write risks.mean(1), not risks.mean()."
+        )
+    if not objective.requires_grad:
+        raise ValueError(
+            "The objective doesn't depend on the weights. Is it detached, or made from .item()?"
+        )
+
+# %% ../../nbs/library/146_step.ipynb #73388208
 @dataclass
 class Step:
     """The current batch and the state of a stack of models in training.
@@ -211,17 +224,7 @@ class Step:
         -------
         Tensor of the shape of `parameters`
         """
-        count = len(self.parameters)
-        found = tuple(objective.shape) if torch.is_tensor(objective) else objective
-        if not torch.is_tensor(objective) or len(torch.atleast_1d(objective)) != count:
-            raise ValueError(
-                f"An objective must be a tensor with one number for each of the {count} models, not {found}. "
-                "Leave the first axis alone: write risks.mean(1), not risks.mean()."
-            )
-        if not objective.requires_grad:
-            raise ValueError(
-                "The objective doesn't depend on the weights. Is it detached, or made from .item()?"
-            )
+        _check_objective(objective, len(self.parameters))
         # The graph is kept, so that one forward pass can serve several objectives.
         return torch.autograd.grad(objective.sum(), self.parameters, retain_graph=True)[
             0

@@ -5,15 +5,16 @@
 # %% auto #0
 __all__ = ['SLICES', 'Search']
 
-# %% ../../nbs/library/195_tuning.ipynb #fa5cab77
+# %% ../../nbs/library/195_tuning.ipynb #78537e35
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-# %% ../../nbs/library/195_tuning.ipynb #26ba1ecc
+from .batches import Setting
+
+# %% ../../nbs/library/195_tuning.ipynb #4d84ec77
 SLICES = 5
 _CLEAR_GAIN, _SMALL_GAIN = 0.01, 0.005
 
@@ -22,7 +23,7 @@ _CLEAR_GAIN, _SMALL_GAIN = 0.01, 0.005
 class Search:
     """The candidates of a search and their scores, `[candidates, folds, 1 + slices]`."""
 
-    candidates: Sequence[Any]
+    candidates: Sequence[Setting]
     folds: Sequence[str]  # the names of the domains that each fold scored
     scores: np.ndarray
     merits: np.ndarray | None = None  # what `best` maximises, if not the mean score
@@ -34,7 +35,7 @@ class Search:
         table = table.assign(mean=table.mean(axis=1))
         return table if self.merits is None else table.assign(merit=self.merits)
 
-    def best(self) -> Any:
+    def best(self) -> Setting:
         """The candidate with the highest merit or, as in the paper, mean score."""
         merits = self.table().iloc[:, -1]
         return self.candidates[int(np.argmax(merits.fillna(-np.inf)))]
@@ -46,7 +47,7 @@ class Search:
         gains = gains.dropna(subset=0).clip(-1e6, 1e6)
         return gains, 2 * np.sqrt(gains.iloc[:, 1:].var(axis=1).mean() / SLICES)
 
-    def evidence(self, candidate: Any) -> float:
+    def evidence(self, candidate: Setting) -> float:
         """The share of a candidate's mean gain over the first that isn't noise."""
         gains, luck = self._gains(list(self.candidates).index(candidate), 0)
         signal = max(gains[0].mean(), 0) ** 2
@@ -62,7 +63,7 @@ class Search:
             and gains[0].mean() > max(luck / max(len(gains), 1) ** 0.5, margin)
         )
 
-    def cautious(self) -> Any:
+    def cautious(self) -> Setting:
         """The first candidate, unless a later one clearly beats it and the rest."""
         chosen = 0
         for challenger in range(1, len(self.candidates)):

@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['boosting', 'labels_and_weights', 'most_related', 'tree_inputs', 'Growth', 'Booster']
 
-# %% ../../nbs/library/432_boosting.ipynb #556806e5
+# %% ../../nbs/library/432_boosting.ipynb #3ad61fc9
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import (
     HistGradientBoostingClassifier,
     HistGradientBoostingRegressor,
@@ -22,7 +23,7 @@ from .forest import Forest, TreeInputs, Trees
 from .levels import best_intercept
 from ..tables.encoding import Encoder
 
-# %% ../../nbs/library/432_boosting.ipynb #0445d13e
+# %% ../../nbs/library/432_boosting.ipynb #a7480c83
 _MAX_INPUTS, _MAX_CELLS, _SAMPLE = 64, 2_500_000, 20_000
 _SETTINGS = {
     "learning_rate": 0.1,
@@ -36,7 +37,7 @@ _SETTINGS = {
 }
 
 
-def boosting(classifies: bool, **settings: Any) -> Any:
+def boosting(classifies: bool, **settings: Any) -> BaseEstimator:
     """scikit-learn's boosted trees for classes, or for numbers."""
     kind = (
         HistGradientBoostingClassifier if classifies else HistGradientBoostingRegressor
@@ -85,7 +86,7 @@ def tree_inputs(encoder: Encoder, x: Tensor, y: Tensor) -> TreeInputs:
     kept = np.isin(starts.cumsum() - 1, most_related(every(x), labels, _MAX_INPUTS))
     return TreeInputs(np.flatnonzero(kept), weight[kept], np.flatnonzero(starts[kept]))
 
-# %% ../../nbs/library/432_boosting.ipynb #7169a71e
+# %% ../../nbs/library/432_boosting.ipynb #07bccf6d
 @dataclass(frozen=True)
 class Growth:
     """How long the trees grow, and whether the period is one of their inputs."""
@@ -115,7 +116,7 @@ class Booster:
         )
         self.constant = best_intercept(self.loss, 0 * sample.y, sample)[0].cpu().numpy()
         settings = _SETTINGS | ({"loss": "poisson"} if self.loss == POISSON else {})
-        self.fits: list[tuple[Any, tuple]] = []
+        self.fits: list[tuple[BaseEstimator, tuple]] = []
         for _ in range(self.bags):
             drawn = rng.permutation(len(index))[:size]
             x = self.inputs(self.rows.x, index[drawn])

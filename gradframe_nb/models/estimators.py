@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GRADFrameClassifier', 'GRADFrameRegressor', 'DGClassifier', 'DGRegressor', 'estimator_for', 'load_model']
 
-# %% ../../nbs/library/480_estimators.ipynb #fc55125b
+# %% ../../nbs/library/480_estimators.ipynb #bd7ec593
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,8 @@ import numpy as np
 import torch
 from sklearn.utils.validation import check_is_fitted
 
-from ..method.minmax import Plan
+from ..method.modules import UsersNetwork
+from ..method.plans import Plan
 from ..method.training import Method
 from gradframe_nb.models.docstrings import (
     CLASS_WEIGHT,
@@ -31,7 +32,6 @@ from .fitting import Fit
 from .gradframe_settings import GRADFrameSettings
 from .learner import Setup
 from .model import Classifier, Model, Regressor
-from .network import UsersNetwork
 from .source import Examples, Source
 from .stored import read_model
 from .tuned import choices

@@ -5,25 +5,20 @@
 # %% auto #0
 __all__ = ['Choice', 'choose_setting', 'Validation', 'Fit', 'refit', 'fit']
 
-# %% ../../nbs/library/448_fitting.ipynb #1bdc3247
+# %% ../../nbs/library/448_fitting.ipynb #5ab35182
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import ceil
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..method.batches import Run
-from ..method.minmax import FictitiousRows
-from gradframe_nb.method.training import (
-    Method,
-    configured,
-    is_built_in,
-    warn_of_failures,
-)
+from ..method.batches import Run, Setting
+from ..method.fictitious import FictitiousRows
+from ..method.trainer import warn_of_failures
+from ..method.training import Method, configured, is_built_in
 from ..method.tuning import Search
 from .boosting import Booster, Growth
 from gradframe_nb.models.choices import (
@@ -42,7 +37,7 @@ from .recipes import with_shares
 from .rehearsal import OtherMembers, Rehearsal
 from .targets import TargetEncoder
 
-# %% ../../nbs/library/448_fitting.ipynb #7cec2cf1
+# %% ../../nbs/library/448_fitting.ipynb #16c1f4ab
 _TREES_SHARE, _MAX_TREE_CLASSES, _UNTRIED_ITERATIONS, _FEWEST_ROWS = 0.4, 20, 80, 400
 
 
@@ -50,14 +45,14 @@ _TREES_SHARE, _MAX_TREE_CLASSES, _UNTRIED_ITERATIONS, _FEWEST_ROWS = 0.4, 20, 80
 class Choice:
     """What the folds decided. `shares` is of our own members, and sums to 1."""
 
-    setting: Any
+    setting: Setting
     shares: dict[str, float]
     growth: Growth
     forecast: str | None = None  # None if the label's level wasn't looked at
     slope: float = 1.0
 
 
-def _default(setup: Setup, method: Method, setting: Any) -> Choice:
+def _default(setup: Setup, method: Method, setting: Setting) -> Choice:
     recipe, outputs = setup.recipe, setup.source.rows.y.shape[1]
     has_members = method.trains_network and setup.source.encoder is not None
     trees = (
@@ -100,10 +95,10 @@ def _all_shares(
     }
     return {kind: rest * share for kind, share in shares.items()} | theirs
 
-# %% ../../nbs/library/448_fitting.ipynb #5ed5ccf5
+# %% ../../nbs/library/448_fitting.ipynb #67154945
 def choose_setting(
     rehearsal: Rehearsal, candidates: Sequence, rows: np.ndarray
-) -> tuple[Any, Search | None]:
+) -> tuple[Setting, Search | None]:
     """The method's own choice among the candidates, and the search behind it."""
     if len(candidates) < 2:
         return next(iter(candidates), None), None

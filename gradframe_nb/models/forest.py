@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['Forest', 'TreeInputs', 'Trees']
 
-# %% ../../nbs/library/425_forest.ipynb #75a9c271
+# %% ../../nbs/library/425_forest.ipynb #a154316e
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
+from sklearn.base import BaseEstimator
 from torch import Tensor
 
-# %% ../../nbs/library/425_forest.ipynb #0705650b
+# %% ../../nbs/library/425_forest.ipynb #614688d0
 _ABSENT = -15.0  # the logit of a class that the trees never saw
 
 
@@ -30,7 +30,7 @@ class Forest:
     baseline: np.ndarray  # [C]
 
     @classmethod
-    def of(cls, models: list[Any], n_outputs: int) -> "Forest":
+    def of(cls, models: list[BaseEstimator], n_outputs: int) -> "Forest":
         """The mean raw outputs of fitted `HistGradientBoosting` models."""
         trees, baseline = [], np.zeros(n_outputs)
         for model in models:
@@ -82,9 +82,11 @@ class Forest:
             right = columns.take(feature, axis=0) > threshold
             right &= leaf == first
             leaf += right.view(np.uint8) * jump
-        found = values.take(leaf + np.arange(0, values.size, values.shape[1])[:, None])
+        reached = values.take(
+            leaf + np.arange(0, values.size, values.shape[1])[:, None]
+        )
         return (
-            found.T @ np.eye(len(self.baseline), dtype=np.float32)[self.output[trees]]
+            reached.T @ np.eye(len(self.baseline), dtype=np.float32)[self.output[trees]]
         )
 
     def __call__(self, x: np.ndarray) -> np.ndarray:

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['GRADFrameSettings']
 
-# %% ../../nbs/library/479_gradframe_settings.ipynb #d3b7fdb3
+# %% ../../nbs/library/479_gradframe_settings.ipynb #e79f9913
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Real
 from typing import Any
@@ -15,15 +16,17 @@ import pandas as pd
 import torch
 from sklearn.utils.validation import check_is_fitted
 
-from ..method.minmax import FictitiousRows, GRADFrame, Plan, check_pairs
+from ..method.fictitious import FictitiousRows, check_pairs
+from ..method.minmax import GRADFrame
+from ..method.plans import Plan
 from ..method.training import Method
 from .learner import Setup
 from .ranges import side_by_side
 from .source import Source
 from .tuned import Tuned
-from ..tables.columns import as_frame
+from ..tables.columns import Tabular, as_frame
 
-# %% ../../nbs/library/479_gradframe_settings.ipynb #4bea7296
+# %% ../../nbs/library/479_gradframe_settings.ipynb #0b1be8b1
 def _about_ascent(made: FictitiousRows) -> str:
     if made.settled:
         return "The rows had settled."
@@ -32,6 +35,28 @@ def _about_ascent(made: FictitiousRows) -> str:
     )
 
 
+def _about_rows(plan: Plan, moves: pd.DataFrame | None, searched: bool) -> str:
+    if moves is None:
+        reason = (
+            "" if not searched else " On the source domains they showed no clear gain."
+        )
+        recent = (
+            ""
+            if plan.recency == 1
+            else f" Recent rows count more: each domain {plan.recency:g} times the next, in {plan.blend:.0%} of the ensemble."
+        )
+        return (
+            f"GRADFrame used no fictitious rows, so this model is ERM.{reason}{recent}"
+        )
+    count, median = moves.loc[["count", "50%"], "distance"]
+    copies = (
+        " They are near copies of the real rows, so expect ERM's score."
+        if median < 0.05
+        else ""
+    )
+    return f"GRADFrame made {count:,.0f} fictitious rows with {plan}. The median row moved {median:.3f} standard units.{copies}"
+
+# %% ../../nbs/library/479_gradframe_settings.ipynb #0e83d2ef
 @dataclass(repr=False, eq=False)
 class GRADFrameSettings(Tuned):
     """The settings that say which fictitious rows to make."""
@@ -41,7 +66,7 @@ class GRADFrameSettings(Tuned):
     radius: float | None = None
     rounds: int | None = None
     all_pairs: bool = False
-    fixed_columns: Any = None
+    fixed_columns: str | Sequence[str] | None = None
 
     def _plan(self, gamma: Any) -> Plan:
         if isinstance(gamma, str | Real):
@@ -92,7 +117,7 @@ class GRADFrameSettings(Tuned):
         source: Source,
         plan: Plan,
         made: FictitiousRows | None,
-        X: Any,
+        X: Tabular,
         most: int,
     ) -> np.ndarray:
         """Set the learned attributes. Returns the origin of each of `fictitious_`."""
@@ -129,25 +154,5 @@ class GRADFrameSettings(Tuned):
         str
         """
         check_is_fitted(self)
-        return " ".join([self._about_rows(), *self.decisions_])
-
-    def _about_rows(self) -> str:
-        if self.moves_ is None:
-            reason = (
-                ""
-                if self.search_ is None
-                else " On the source domains they showed no clear gain."
-            )
-            recent = (
-                ""
-                if self.plan_.recency == 1
-                else f" Recent rows count more: each domain {self.plan_.recency:g} times the next, in {self.plan_.blend:.0%} of the ensemble."
-            )
-            return f"GRADFrame used no fictitious rows, so this model is ERM.{reason}{recent}"
-        count, median = self.moves_.loc[["count", "50%"], "distance"]
-        copies = (
-            " They are near copies of the real rows, so expect ERM's score."
-            if median < 0.05
-            else ""
-        )
-        return f"GRADFrame made {count:,.0f} fictitious rows with {self.plan_}. The median row moved {median:.3f} standard units.{copies}"
+        rows = _about_rows(self.plan_, self.moves_, self.search_ is not None)
+        return " ".join([rows, *self.decisions_])

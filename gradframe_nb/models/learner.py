@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Setup', 'Learner', 'linear_members', 'users_members']
 
-# %% ../../nbs/library/440_learner.ipynb #5701269f
+# %% ../../nbs/library/440_learner.ipynb #742a378b
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -17,18 +17,20 @@ from ..method.batches import Rows, Run
 from ..method.checks import check_method
 from ..method.domains import Split
 from ..method.losses import POISSON
+from ..method.modules import UsersNetwork
 from ..method.networks import MLP, Network
-from ..method.training import FitContext, Method, Trainer, warn_of_failures
+from ..method.trainer import Trainer, warn_of_failures
+from ..method.training import FitContext, Method
 from .boosting import most_related
 from .ensemble import Member
 from .levels import Levels, best_intercept, fit_levels
 from .link import Link
 from .members import Estimator
-from .network import UsersNetwork, binned, is_wide, module_network
+from .network import binned, is_wide, module_network
 from .recipes import Recipe, with_shares
 from .source import Source
 from .targets import TargetEncoder
-from ..tables.encoding import Labels
+from ..tables.labels import Labels
 
 # %% ../../nbs/library/440_learner.ipynb #483f078e
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Link']
 
-# %% ../../nbs/library/435_link.ipynb #14ce676d
+# %% ../../nbs/library/435_link.ipynb #b7b6e388
 from dataclasses import dataclass, replace
 
 from scipy.stats import skew
@@ -14,7 +14,7 @@ from torch import Tensor
 from ..method.batches import Rows
 from ..method.losses import POISSON, Loss
 from .ensemble import Ensemble
-from ..tables.encoding import Labels
+from ..tables.labels import Labels
 
 # %% ../../nbs/library/435_link.ipynb #74f282c7
 @dataclass(frozen=True)

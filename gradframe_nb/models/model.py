@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['fit_examples', 'Model', 'Classifier', 'Regressor']
 
-# %% ../../nbs/library/478_model.ipynb #436364e5
+# %% ../../nbs/library/478_model.ipynb #dd46f61e
 import logging
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -40,11 +41,17 @@ from .predictor import Predictor, profile_of, validation_frame
 from .reasons import top_reasons
 from .recipes import Recipe
 from .scoring import checked_predictions
-from .source import Examples, Source, measure_dates, on_host
+from gradframe_nb.models.source import (
+    DomainLoaders,
+    Examples,
+    Source,
+    measure_dates,
+    on_host,
+)
 from .stored import write_model
 from .tuned import Tuned
 from ..tables.ages import Clock
-from ..tables.columns import check_aligned, listed
+from ..tables.columns import Tabular, check_aligned, listed
 from ..tables.groups import Gap
 from ..tables.suspects import suspect_columns
 
@@ -149,7 +156,17 @@ def _fit_source(
         model.summary()
     )
 
-# %% ../../nbs/library/478_model.ipynb #54da0073
+# %% ../../nbs/library/478_model.ipynb #0a416310
+def _inputs_in_order(loader: DataLoader) -> Iterator[torch.Tensor]:
+    shuffled = RandomSampler | SubsetRandomSampler | WeightedRandomSampler
+    if loader.drop_last or isinstance(loader.sampler, shuffled):
+        raise ValueError(
+            "This loader shuffles or drops rows, so predictions wouldn't match its labels. "
+            "Use shuffle=False and drop_last=False."
+        )
+    return (batch[0] if isinstance(batch, list | tuple) else batch for batch in loader)
+
+# %% ../../nbs/library/478_model.ipynb #897e38d1
 class Model(Tuned):
     """An estimator that predicts."""
 
@@ -168,7 +185,7 @@ class Model(Tuned):
 
     def fit(
         self,
-        X: Any,
+        X: Tabular,
         y: ArrayLike | None,
         groups: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
@@ -202,7 +219,9 @@ class Model(Tuned):
         fit_examples(self, Examples(X, y, groups, sample_weight, ids, gap))
         return self
 
-    def fit_loaders(self, loaders: Any, valid: Any = None) -> Self:
+    def fit_loaders(
+        self, loaders: DomainLoaders, valid: DomainLoaders | None = None
+    ) -> Self:
         """Fit from data that needn't fit in memory, such as images.
 
         GRADFrame and ADA keep moved copies of the rows, and refuse. The loaders are
@@ -235,7 +254,7 @@ class Model(Tuned):
         return hasattr(self, "predictor_")
 
     def score(
-        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self, X: Tabular, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> float:
         """The accuracy, or for regression R².
 
@@ -256,22 +275,15 @@ class Model(Tuned):
         metric = accuracy_score if is_classifier(self) else r2_score
         return metric(on_host(y), self.predict(X), sample_weight=sample_weight)
 
-    def _predictions(self, X: Any, force: bool = False) -> np.ndarray:
+    def _predictions(self, X: Tabular, force: bool = False) -> np.ndarray:
         check_is_fitted(self)
         if not isinstance(X, DataLoader):
             return checked_predictions(
                 self.predictor_, on_host(X), force, type(self).__name__
             )
-        shuffled = RandomSampler | SubsetRandomSampler | WeightedRandomSampler
-        if X.drop_last or isinstance(X.sampler, shuffled):
-            raise ValueError(
-                "This loader shuffles or drops rows, so predictions wouldn't match its labels. "
-                "Use shuffle=False and drop_last=False."
-            )
-        batches = (b[0] if isinstance(b, list | tuple) else b for b in X)
-        return np.concatenate([self._predictions(x) for x in batches])
+        return np.concatenate([self._predictions(x) for x in _inputs_in_order(X)])
 
-    def explain(self, X: Any, top: int = 3, force: bool = False) -> pd.DataFrame:
+    def explain(self, X: Tabular, top: int = 3, force: bool = False) -> pd.DataFrame:
         """The columns that set each row's prediction furthest from a typical row's.
 
         Parameters
@@ -335,13 +347,13 @@ class Model(Tuned):
         check_is_fitted(self)
         write_model(path, self)
 
-# %% ../../nbs/library/478_model.ipynb #e4ac212e
+# %% ../../nbs/library/478_model.ipynb #19421275
 @dataclass(repr=False, eq=False, kw_only=True)
 class Classifier(ClassifierMixin, Model):
     score = Model.score
     class_weight: dict | str | None = None
 
-    def predict_proba(self, X: Any, force: bool = False) -> np.ndarray:
+    def predict_proba(self, X: Tabular, force: bool = False) -> np.ndarray:
         """The probability of each of `classes_`, for each row.
 
         Parameters
@@ -358,7 +370,7 @@ class Classifier(ClassifierMixin, Model):
         """
         return self._predictions(X, force)
 
-    def predict(self, X: Any, force: bool = False) -> np.ndarray:
+    def predict(self, X: Tabular, force: bool = False) -> np.ndarray:
         """The likeliest class of each row.
 
         Parameters
@@ -380,7 +392,7 @@ class Classifier(ClassifierMixin, Model):
 class Regressor(RegressorMixin, Model):
     score = Model.score
 
-    def predict(self, X: Any, force: bool = False) -> np.ndarray:
+    def predict(self, X: Tabular, force: bool = False) -> np.ndarray:
         """The predicted number for each row.
 
         Parameters

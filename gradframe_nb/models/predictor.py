@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['Predictor', 'thinned', 'profile_of', 'validation_frame']
 
-# %% ../../nbs/library/454_predictor.ipynb #cfc27fac
+# %% ../../nbs/library/454_predictor.ipynb #ccaead50
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,12 +20,13 @@ from .profile import Profile, Reference
 from .source import Examples, Source
 from .targets import TargetEncoder
 from ..tables.ages import Clock
-from ..tables.columns import as_frame
-from ..tables.encoding import Encoder, Labels
+from ..tables.columns import Tabular, as_frame
+from ..tables.encoding import Encoder
+from ..tables.labels import Labels
 from ..tables.notes import Note
 from ..tables.summaries import summarise
 
-# %% ../../nbs/library/454_predictor.ipynb #9eb016d0
+# %% ../../nbs/library/454_predictor.ipynb #9ca29783
 @dataclass
 class Predictor:
     """The encoder, the ensemble and the labels. Images have no encoder or profile."""
@@ -46,7 +46,7 @@ class Predictor:
         """The rows with their dates as ages, if the model learned them so."""
         return self.clock.applied(frame) if self.clock else (frame, [])
 
-    def features(self, X: Any, reader: str = "the model") -> Tensor:
+    def features(self, X: Tabular, reader: str = "the model") -> Tensor:
         if self.encoder is None:
             return torch.as_tensor(X, dtype=torch.float32)
         X = self.prepared(as_frame(X))[0]
@@ -55,7 +55,7 @@ class Predictor:
             return x
         return torch.cat([x, self.targets.transform(self.encoder, X)], 1)
 
-    def __call__(self, X: Any, reader: str = "the model") -> np.ndarray:
+    def __call__(self, X: Tabular, reader: str = "the model") -> np.ndarray:
         """Probabilities `[rows, classes]`, or numbers `[rows]`. The rows aren't checked."""
         return self.labels.predictions(self.ensemble.outputs(self.features(X, reader)))
 

@@ -5,20 +5,19 @@
 # %% auto #0
 __all__ = ['Ranges', 'side_by_side']
 
-# %% ../../nbs/library/417_ranges.ipynb #c3b8b531
+# %% ../../nbs/library/417_ranges.ipynb #d1e89f72
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
-from ..tables.columns import as_frame
+from ..tables.columns import Tabular, as_frame
 from ..tables.encoding import Encoder
 from ..tables.values import column_numbers
 
-# %% ../../nbs/library/417_ranges.ipynb #4fb9ad1d
+# %% ../../nbs/library/417_ranges.ipynb #7b1b1806
 @dataclass
 class Ranges:
     """The least and greatest value of each numeric column, and whether all are whole."""
@@ -29,7 +28,7 @@ class Ranges:
     whole: np.ndarray
 
     @classmethod
-    def of(cls, encoder: Encoder, X: Any, rows: np.ndarray) -> "Ranges":
+    def of(cls, encoder: Encoder, X: Tabular, rows: np.ndarray) -> "Ranges":
         sample = as_frame(X).iloc[rows[:: -(-len(rows) // 50_000)]]
         facts = np.zeros((3, len(encoder.numeric)))
         for j, k in enumerate(encoder.numeric):
@@ -76,16 +75,16 @@ def side_by_side(
     encoder: Encoder, real: pd.DataFrame, moved: pd.DataFrame
 ) -> pd.DataFrame:
     """Statistics of each continuous column, in real rows and in their copies."""
-    found = {}
+    ranges = {}
     for k in encoder.owners[encoder.continuous]:
         before, after = (
             pd.Series(column_numbers(rows.iloc[:, k])) for rows in (real, moved)
         )
-        found[encoder.columns[k]] = {
+        ranges[encoder.columns[k]] = {
             "share moved": ((after - before).abs() > 0).mean()
         } | {
             f"{name} {statistic}": values.agg(statistic)
             for statistic in ("mean", "std", "min", "max")
             for name, values in [("real", before), ("fictitious", after)]
         }
-    return pd.DataFrame(found).T
+    return pd.DataFrame(ranges).T

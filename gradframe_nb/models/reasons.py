@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['dependence', 'shap_table', 'shown', 'top_reasons']
 
-# %% ../../nbs/library/455_reasons.ipynb #070dd1a0
+# %% ../../nbs/library/455_reasons.ipynb #02618d68
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,7 @@ from torch import Tensor
 from .expected import log_odds
 from .predictor import Predictor
 from .profile import event_class
-from ..tables.columns import as_frame, folded
+from ..tables.columns import Tabular, as_frame, folded
 from ..tables.snapshot_words import horizon_of, what_they_did
 from ..tables.summaries import Summary, summarise
 
@@ -59,7 +58,7 @@ def dependence(model: Predictor, summaries: Sequence[Summary]) -> pd.Series:
         np.array(moves) / (sum(moves) or 1), [summary.name for summary in summaries]
     )
 
-# %% ../../nbs/library/455_reasons.ipynb #8d8a8ef5
+# %% ../../nbs/library/455_reasons.ipynb #3dc9113b
 def _walked(
     model: Predictor, x: Tensor, typical: Tensor, used: np.ndarray
 ) -> np.ndarray:
@@ -100,7 +99,7 @@ def _summaries(model: Predictor, frame: pd.DataFrame) -> list[Summary]:
     return summarise(model.encoder, frame)
 
 
-def shap_table(model: Predictor, X: Any, event: int | None = None) -> pd.DataFrame:
+def shap_table(model: Predictor, X: Tabular, event: int | None = None) -> pd.DataFrame:
     """Shapley values for each row and column.
 
     They explain the class numbered `event`. By default that is the event of two
@@ -129,8 +128,8 @@ def shap_table(model: Predictor, X: Any, event: int | None = None) -> pd.DataFra
     values = _walked(model, x, typical, used)[np.arange(len(frame)), :, explained]
     return pd.DataFrame(values, frame.index, [summaries[k].name for k in used])
 
-# %% ../../nbs/library/455_reasons.ipynb #4eb48d29
-def shown(value: Any) -> str:
+# %% ../../nbs/library/455_reasons.ipynb #f639745a
+def shown(value: object) -> str:
     """A cell's value, briefly."""
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return "empty"
@@ -145,7 +144,7 @@ def shown(value: Any) -> str:
     return str(value)
 
 
-def _sentence(summary: Summary, cell: Any, number: float, is_snapshot: bool) -> str:
+def _sentence(summary: Summary, cell: object, number: float, is_snapshot: bool) -> str:
     usual = summary.usual
     if (
         is_snapshot
@@ -162,7 +161,7 @@ def _sentence(summary: Summary, cell: Any, number: float, is_snapshot: bool) -> 
 
 def top_reasons(
     model: Predictor,
-    X: Any,
+    X: Tabular,
     top: int = 3,
     event: int | None = None,
     raising: bool = False,

@@ -5,18 +5,20 @@
 # %% auto #0
 __all__ = ['PAPER', 'with_shares', 'Recipe']
 
-# %% ../../nbs/library/410_recipes.ipynb #78bdf19c
+# %% ../../nbs/library/410_recipes.ipynb #a2c94705
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from ..method.optimiser import Schedule
 from ..method.selection import Selection, check_selection
 
-# %% ../../nbs/library/410_recipes.ipynb #b45c210f
-def with_shares(estimators: Any) -> list[tuple[Any, float]]:
+# %% ../../nbs/library/410_recipes.ipynb #270f3d19
+def with_shares(
+    estimators: BaseEstimator | Sequence,
+) -> list[tuple[BaseEstimator, float]]:
     """A recipe's `estimators` as pairs of an estimator and its share."""
     given = [estimators] if hasattr(estimators, "fit") else estimators
     pairs = [e if isinstance(e, tuple) else (e, 1 / (2 + len(given))) for e in given]
@@ -26,7 +28,44 @@ def with_shares(estimators: Any) -> list[tuple[Any, float]]:
         )
     return pairs
 
-# %% ../../nbs/library/410_recipes.ipynb #e77f2be4
+# %% ../../nbs/library/410_recipes.ipynb #f5ed64c2
+def _check(recipe: "Recipe") -> None:
+    check_selection(recipe.selection or "pooled")
+    counts = [
+        recipe.members,
+        recipe.patience,
+        recipe.batch_size,
+        recipe.z_layer,
+        *recipe.hidden,
+    ]
+    if min(counts) < 1 or (recipe.epochs is not None and recipe.epochs < 1):
+        raise ValueError(
+            "A recipe's members, epochs, patience, batch_size, z_layer and layer sizes must be at least 1."
+        )
+    if not all(
+        0 <= share < 1
+        for share in (
+            recipe.dropout,
+            recipe.linear,
+            recipe.mixup,
+            recipe.averaging,
+            recipe.holdout,
+        )
+    ):
+        raise ValueError(
+            "A recipe's dropout, linear, mixup, averaging and holdout must be at least 0 and below 1."
+        )
+    if recipe.trees < 0 or recipe.folds < 2 or recipe.fold_rows < 1:
+        raise ValueError(
+            "A recipe's trees must be at least 0, its folds 2 and its fold_rows 1."
+        )
+    shares = [share for _, share in with_shares(recipe.estimators)]
+    if min(shares, default=1) <= 0 or sum(shares) >= 1:
+        raise ValueError(
+            "The shares of a recipe's estimators must be positive, and sum to less than 1."
+        )
+
+# %% ../../nbs/library/410_recipes.ipynb #1e05f264
 @dataclass(frozen=True)
 class Recipe:
     """The ensemble's members and their training, whatever the method.
@@ -134,7 +173,7 @@ class Recipe:
     holdout: float = 0.1
     move_categories: bool = False
     cautious: bool = True
-    estimators: Sequence[Any] = ()
+    estimators: Sequence[BaseEstimator | tuple[BaseEstimator, float]] = ()
     trees: int = 3
     weigh: bool = True
     target_encoding: bool = True
@@ -149,40 +188,7 @@ class Recipe:
     selection: Selection | None = None
 
     def __post_init__(self) -> None:
-        check_selection(self.selection or "pooled")
-        counts = [
-            self.members,
-            self.patience,
-            self.batch_size,
-            self.z_layer,
-            *self.hidden,
-        ]
-        if min(counts) < 1 or (self.epochs is not None and self.epochs < 1):
-            raise ValueError(
-                "A recipe's members, epochs, patience, batch_size, z_layer and layer sizes must be at least 1."
-            )
-        if not all(
-            0 <= share < 1
-            for share in (
-                self.dropout,
-                self.linear,
-                self.mixup,
-                self.averaging,
-                self.holdout,
-            )
-        ):
-            raise ValueError(
-                "A recipe's dropout, linear, mixup, averaging and holdout must be at least 0 and below 1."
-            )
-        if self.trees < 0 or self.folds < 2 or self.fold_rows < 1:
-            raise ValueError(
-                "A recipe's trees must be at least 0, its folds 2 and its fold_rows 1."
-            )
-        shares = [share for _, share in with_shares(self.estimators)]
-        if min(shares, default=1) <= 0 or sum(shares) >= 1:
-            raise ValueError(
-                "The shares of a recipe's estimators must be positive, and sum to less than 1."
-            )
+        _check(self)
 
     @staticmethod
     def named(recipe: "str | Recipe") -> "Recipe":
@@ -221,7 +227,8 @@ class Recipe:
         Schedule
         """
         steps = int(np.clip(rows // self.batch_size, 40, 1000))
-        epochs = self.epochs or max(min(12, 8000 // steps), 1600 // steps * final)
+        fewest = 1600 // steps if final else 0
+        epochs = self.epochs or max(min(12, 8000 // steps), fewest)
         shared = (
             "batch_size",
             "learning_rate",

@@ -5,11 +5,10 @@
 # %% auto #0
 __all__ = ['Trial', 'Rehearsal', 'OtherMembers']
 
-# %% ../../nbs/library/444_rehearsal.ipynb #15fc7977
+# %% ../../nbs/library/444_rehearsal.ipynb #65cff700
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import joblib
 import numpy as np
@@ -17,11 +16,12 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from ..method.batches import Rows, Run, pick_device
+from ..method.batches import Rows, Run, Setting, pick_device
 from ..method.folds import Fold
 from ..method.jobs import run_jobs
-from ..method.minmax import Plan
-from ..method.training import Method, Trainer, configured
+from ..method.plans import Plan
+from ..method.trainer import Trainer
+from ..method.training import Method, configured
 from .boosting import Booster, Growth
 from .choices import fold_loss
 from .ensemble import Member
@@ -108,7 +108,7 @@ def _scored_rows(trial: Trial) -> tuple[Rows, pd.DataFrame]:
     facts["unit"] = test if ids is None else ids[test]
     return Rows(rows.y, rows.y, rows.weight).take(test, _CPU), pd.DataFrame(facts)
 
-# %% ../../nbs/library/444_rehearsal.ipynb #dd74534b
+# %% ../../nbs/library/444_rehearsal.ipynb #b1fdacd2
 def _stacked(trials: list[Trial], workers: int = 1) -> list[list[Trial]]:
     first = trials[0]
     own_labels = first.levels and not first.learner.link.loss.classifies
@@ -137,11 +137,11 @@ def _try_networks(
     )
 
 
-def _as_trained(setting: Any) -> Any:
+def _as_trained(setting: Setting) -> Setting:
     """A plan's blend says how an ensemble uses its networks, and not how they train."""
     return replace(setting, blend=1.0) if isinstance(setting, Plan) else setting
 
-# %% ../../nbs/library/444_rehearsal.ipynb #30a57602
+# %% ../../nbs/library/444_rehearsal.ipynb #5b460a04
 class Rehearsal:
     """Tries one method on the folds of a source."""
 
@@ -165,7 +165,7 @@ class Rehearsal:
         self.table = OutOfFold(
             link.loss, y, weight, pd.concat(facts, ignore_index=True)
         )
-        self._tried: list[tuple[Any, Tensor]] = []
+        self._tried: list[tuple[Setting, Tensor]] = []
 
     @cached_property
     def _levels(self) -> list[tuple[Levels, Tensor]]:
@@ -214,7 +214,7 @@ class Rehearsal:
             for s in settings
         ]
 
-    def blended_networks(self, setting: Any) -> Tensor:
+    def blended_networks(self, setting: Setting) -> Tensor:
         """The networks' outputs for a setting that may be a mixture of several."""
         if configured(self.method, setting)[0] is not self.method:
             return self.networks([setting])[0]
@@ -223,14 +223,14 @@ class Rehearsal:
             0
         )
 
-# %% ../../nbs/library/444_rehearsal.ipynb #01896196
+# %% ../../nbs/library/444_rehearsal.ipynb #64e06efe
 _STAGES, _LEAST_GAIN = (8, 20, 45, 80, 130, 200, 300), 0.002
 
 
 class OtherMembers:
     """Tries the members beside the networks, for one setting."""
 
-    def __init__(self, rehearsal: Rehearsal, setting: Any) -> None:
+    def __init__(self, rehearsal: Rehearsal, setting: Setting) -> None:
         self.table, self.trials = rehearsal.table, rehearsal.trials
         self.method, setting = configured(rehearsal.method, setting)
         settings, self.parts = zip(*self.method.mixture(setting))

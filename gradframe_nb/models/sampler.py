@@ -5,15 +5,18 @@
 # %% auto #0
 __all__ = ['GRADFrameSampler']
 
-# %% ../../nbs/library/490_sampler.ipynb #08647b22
+# %% ../../nbs/library/490_sampler.ipynb #143fcd1e
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ..method.batches import Run
+from ..method.fictitious import FictitiousRows
+from ..method.plans import Plan
 from ..method.training import Method
+from ..method.tuning import Search
 from gradframe_nb.models.docstrings import (
     GRADFRAME_ATTRIBUTES,
     GRADFRAME_SETTINGS,
@@ -26,12 +29,28 @@ from .learner import Learner, Setup
 from .recipes import Recipe
 from .rehearsal import Rehearsal
 from .source import Examples, Source
-from ..tables.columns import as_frame
-from ..tables.encoding import Labels
+from ..tables.columns import Tabular, as_frame
 from ..tables.groups import Gap
+from ..tables.labels import Labels
 from ..tables.tasks import label_kind
 
-# %% ../../nbs/library/490_sampler.ipynb #e0e22664
+# %% ../../nbs/library/490_sampler.ipynb #e7cd4321
+def _chosen_rows(
+    setup: Setup, method: Method, plans: list[Plan], seed: int, n_jobs: int | None
+) -> tuple[Plan, Search | None, FictitiousRows | None]:
+    source, plan, search = setup.source, plans[0], None
+    if len(plans) > 1 and source.plan.folds:
+        rehearsal = Rehearsal(setup, method, seed, n_jobs)
+        plan, search = choose_setting(
+            rehearsal, plans, np.arange(len(rehearsal.table.y))
+        )
+    plan = replace(plan, blend=1.0)  # the rows are all that it returns
+    learner = Learner(setup, source, source.plan.split, setup.link(method))
+    run, trainer = Run(learner.split, seed, plan), learner.trainer(final=True)
+    _, _, (made,) = method.adapted(setup.context()).augment(trainer, [run])
+    return plan, search, made
+
+# %% ../../nbs/library/490_sampler.ipynb #db51dad1
 @dataclass(repr=False, eq=False)
 class GRADFrameSampler(GRADFrameSettings):
     __doc__ = f"""Adds fictitious rows to a table, for any other model to train on.
@@ -65,12 +84,12 @@ class GRADFrameSampler(GRADFrameSettings):
 
     def fit_resample(
         self,
-        X: Any,
-        y: Any,
-        groups: Any = None,
-        ids: Any = None,
+        X: Tabular,
+        y: ArrayLike | None,
+        groups: ArrayLike | None = None,
+        ids: ArrayLike | None = None,
         gap: Gap | None = None,
-    ) -> tuple[Any, Any]:
+    ) -> tuple[Tabular, pd.Series | np.ndarray]:
         """Add the rows. Validate on real rows only, since a copy gives its row away.
 
         Parameters
@@ -99,17 +118,8 @@ class GRADFrameSampler(GRADFrameSettings):
         setup, method, plans = self._prepare(source)
         # A one-hot column that has moved is no category, and couldn't be handed back.
         setup = replace(setup, recipe=replace(recipe, move_categories=False))
-        plan, search = plans[0], None
-        if len(plans) > 1 and source.plan.folds:
-            rehearsal = Rehearsal(setup, method, seed, self.n_jobs)
-            plan, search = choose_setting(
-                rehearsal, plans, np.arange(len(rehearsal.table.y))
-            )
+        plan, search, made = _chosen_rows(setup, method, plans, seed, self.n_jobs)
         self._record_source(source, search)
-        plan = replace(plan, blend=1.0)  # the rows are all that it returns
-        learner = Learner(setup, source, source.plan.split, setup.link(method))
-        run, trainer = Run(learner.split, seed, plan), learner.trainer(final=True)
-        _, _, (made,) = method.adapted(setup.context()).augment(trainer, [run])
         self.sample_indices_ = np.r_[
             : len(labels), self._record_rows(source, plan, made, X, most=2**62)
         ]
@@ -125,7 +135,9 @@ class GRADFrameSampler(GRADFrameSettings):
             else (longer.to_numpy(), labels.to_numpy())
         )
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> "GRADFrameSampler":
+    def fit(
+        self, X: Tabular, y: ArrayLike | None, groups: ArrayLike | None = None
+    ) -> "GRADFrameSampler":
         """Make the fictitious rows, without returning them.
 
         Parameters

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'storable', 'pack', 'built', 'unpack', 'write_atomically', 'write_archive', 'read_archive']
 
-# %% ../../nbs/library/470_saving.ipynb #f5ae08b1
+# %% ../../nbs/library/470_saving.ipynb #0056fa62
 import hashlib
 import json
 import os
@@ -24,10 +24,10 @@ from safetensors import SafetensorError, safe_open
 
 from ..baselines.methods import METHODS
 from ..method.ascent import Ascent
-from ..method.minmax import Plan
-from ..method.modules import ModuleNetwork
+from ..method.modules import ModuleNetwork, UsersNetwork
 from ..method.networks import MLP, PiecewiseLinear
 from ..method.optimiser import Schedule
+from ..method.plans import Plan
 from ..method.stack import Stack
 from ..method.training import Method
 from .ensemble import Ensemble
@@ -39,10 +39,11 @@ from .profile import Profile, Reference
 from .recipes import Recipe
 from .targets import TargetEncoder
 from ..tables.ages import Clock
-from ..tables.encoding import Encoder, Labels
+from ..tables.encoding import Encoder
+from ..tables.labels import Labels
 from ..tables.summaries import Summary
 
-# %% ../../nbs/library/470_saving.ipynb #00e2d24d
+# %% ../../nbs/library/470_saving.ipynb #40a890c5
 FORMAT = 3
 _CLASSES: dict[str, type] = {
     "ascent": Ascent,
@@ -71,7 +72,7 @@ _TAGS = {kind: tag for tag, kind in reversed(_CLASSES.items())}
 _SEQUENCES: dict = {"texts": np.ndarray, "tuple": tuple, "list": list | pd.Index}
 
 
-def storable(value: Any) -> bool:
+def storable(value: object) -> bool:
     """Whether an archive can hold `value`."""
     try:
         pack(value, {})
@@ -127,7 +128,7 @@ def _taken_apart(value: Any, pickled: bool) -> tuple[str, Any]:
         }
     raise TypeError(f"A {type(value).__name__} can't be stored as plain arrays.")
 
-# %% ../../nbs/library/470_saving.ipynb #2f54a2b7
+# %% ../../nbs/library/470_saving.ipynb #4f64bdc2
 class _WrongNetwork(Exception):
     pass
 
@@ -145,9 +146,9 @@ def _module(
     if source is None:
         source = given if isinstance(given, torch.nn.Module) else partial(given, *sizes)
     network = ModuleNetwork(source, **rest)
-    for saved, found in zip_longest(layout, network.layout()):
-        if saved != found:
-            raise _WrongNetwork(f"That had {saved} where this one has {found}.")
+    for saved, present in zip_longest(layout, network.layout()):
+        if saved != present:
+            raise _WrongNetwork(f"That had {saved} where this one has {present}.")
     for name, buffer in network.constants().items():
         buffer.copy_((constants or {}).get(name, buffer).view_as(buffer))
     network.sizes = sizes
@@ -162,7 +163,9 @@ def built(tag: str, parts: dict[str, Any]) -> Any:
     return kind(**{name: value for name, value in parts.items() if name in names})
 
 
-def unpack(packed: Any, arrays: dict[str, Any], network: Any = None) -> Any:
+def unpack(
+    packed: Any, arrays: dict[str, Any], network: UsersNetwork | None = None
+) -> Any:
     if not isinstance(packed, list):
         return packed
     tag, parts = packed
@@ -186,7 +189,7 @@ def _checksum(contents: str, arrays: dict[str, np.ndarray]) -> str:
         contents.encode() + b"".join(arrays[name].tobytes() for name in sorted(arrays))
     ).hexdigest()
 
-# %% ../../nbs/library/470_saving.ipynb #2d4220f8
+# %% ../../nbs/library/470_saving.ipynb #ff94a2ee
 def write_atomically(path: str | Path, data: bytes) -> None:
     """Replace the file at `path` whole, or not at all."""
     path = Path(path).expanduser()
@@ -216,7 +219,7 @@ def write_archive(path: str | Path, contents: dict) -> None:
     write_atomically(path, safetensors.numpy.save(arrays, header))
 
 
-def read_archive(path: str | Path, network: Any = None) -> dict:
+def read_archive(path: str | Path, network: UsersNetwork | None = None) -> dict:
     path = Path(path).expanduser()
     if not path.is_file():
         raise FileNotFoundError(f"There is no file {path}.")

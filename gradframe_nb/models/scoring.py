@@ -5,18 +5,16 @@
 # %% auto #0
 __all__ = ['checked_predictions']
 
-# %% ../../nbs/library/456_scoring.ipynb #34d9db3e
-from typing import Any
-
+# %% ../../nbs/library/456_scoring.ipynb #d8550d6e
 import numpy as np
 
 from .predictor import Predictor
 from .reasons import dependence
-from ..tables.columns import as_frame, folded
+from ..tables.columns import Tabular, as_frame, folded
 from ..tables.mismatches import BrokenColumn, scoring_notes
 from ..tables.notes import tell
 
-# %% ../../nbs/library/456_scoring.ipynb #92420a79
+# %% ../../nbs/library/456_scoring.ipynb #1572b7d0
 _RELIED_ON = 0.1
 
 
@@ -34,7 +32,7 @@ def _refuse_if_relied_on(model: Predictor, broken: list[BrokenColumn]) -> None:
 
 
 def checked_predictions(
-    model: Predictor, X: Any, force: bool = False, reader: str = "the model"
+    model: Predictor, X: Tabular, force: bool = False, reader: str = "the model"
 ) -> np.ndarray:
     """The predictions for `X`, with a note of each way in which it is unlike training."""
     if model.encoder is None:

@@ -5,17 +5,19 @@
 # %% auto #0
 __all__ = ['write_model', 'read_model']
 
-# %% ../../nbs/library/477_stored.ipynb #d5a224a9
+# %% ../../nbs/library/477_stored.ipynb #c0c9a046
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from sklearn.base import BaseEstimator
+
+from ..method.modules import UsersNetwork
 from .migrations import current_attributes
-from .network import UsersNetwork
 from .saving import read_archive, storable, write_archive
 
-# %% ../../nbs/library/477_stored.ipynb #82c438f7
+# %% ../../nbs/library/477_stored.ipynb #084ac07e
 _FROM_REAL_ROWS = ("fictitious_", "changes_", "validation_")
 _PREDICTS = ("predict", "predict_proba")
 
@@ -24,7 +26,7 @@ def _full_name(kind: type) -> str:
     return f"{kind.__module__}.{kind.__qualname__}"
 
 
-def write_model(path: str | Path, model: Any) -> None:
+def write_model(path: str | Path, model: BaseEstimator) -> None:
     if not storable(model.predictor_):
         raise ValueError(
             "This model holds a scikit-learn estimator, which has no form as plain arrays. Use joblib.dump."

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['choices', 'Tuned']
 
-# %% ../../nbs/library/476_tuned.ipynb #9cb119e2
+# %% ../../nbs/library/476_tuned.ipynb #a52d114b
 import warnings
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -16,21 +16,23 @@ import torch
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
-from ..method.training import Method, configured, tunable
+from ..method.modules import UsersNetwork
+from ..method.training import Grid, Method, configured, tunable
 from ..method.tuning import Search
 from .decisions import describe_folds
 from .learner import Setup
-from .members import resolve
+from .members import Entrant, resolve
 from .migrations import current_attributes
-from .network import UsersNetwork
 from .pickles import renewed
 from .recipes import Recipe
 from .saving import FORMAT, pack, unpack
 from .source import Source
 from ..tables.notes import tell
 
-# %% ../../nbs/library/476_tuned.ipynb #da87bcfd
-def choices(setup: Setup, given: Any, grid: Any = None) -> tuple[Method, list]:
+# %% ../../nbs/library/476_tuned.ipynb #354de8e8
+def choices(
+    setup: Setup, given: Entrant, grid: Grid | None = None
+) -> tuple[Method, list]:
     """The method that `given` stands for, checked, and the settings to choose from.
 
     A name is tuned over its grid. An object keeps its strength, unless it has a grid

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['method_names', 'distinct', 'best_method', 'differences', 'which_model', 'when_to_retrain', 'what_to_watch']
 
-# %% ../../nbs/library/734_advice.ipynb #aea84c9f
+# %% ../../nbs/library/734_advice.ipynb #610068bf
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,7 @@ import pandas as pd
 
 from ..evaluation.backtest import Backtest
 from ..evaluation.scoring import Comparison
-from ..method.minmax import Plan
+from ..method.plans import Plan
 from ..shift.diagnose import Diagnosis
 from ..shift.drift import Drift
 from ..tables.columns import listed

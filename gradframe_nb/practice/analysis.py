@@ -5,16 +5,18 @@
 # %% auto #0
 __all__ = ['Table', 'analyse']
 
-# %% ../../nbs/library/760_analysis.ipynb #e2a50307
-from collections.abc import Sequence
+# %% ../../nbs/library/760_analysis.ipynb #23ef3ea1
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..evaluation.backtest import Backtest, backtest
+from ..evaluation.backtest import Backtest
 from ..evaluation.compare import compare
+from ..evaluation.origins import backtest
+from ..method.batches import Device
 from ..models.boosting import boosting
 from ..models.estimators import estimator_for
 from ..models.model import fit_examples
@@ -33,7 +35,14 @@ from ..shift.diagnose import diagnose
 from ..tables.ages import date_columns, with_ages
 from ..tables.checks import calendar_columns, unarrived_labels
 from ..tables.columns import as_frame, find_columns, listed
-from ..tables.groups import Cut, merge_consecutive, merge_strays, strays
+from gradframe_nb.tables.groups import (
+    Cut,
+    Names,
+    cut_column,
+    merge_consecutive,
+    merge_strays,
+    strays,
+)
 from ..tables.notes import Note, tell
 from ..tables.suspects import to_leave_out
 from gradframe_nb.tables.tasks import (
@@ -44,26 +53,26 @@ from gradframe_nb.tables.tasks import (
     split_columns,
 )
 
-# %% ../../nbs/library/760_analysis.ipynb #7ea092a5
+# %% ../../nbs/library/760_analysis.ipynb #94b1b26c
 _AGEING_ROWS, _AGEING_COLUMNS, _MOST_FICTION = 15_000, 20, 200
 
 
-def _cut(column: pd.Series, target: Any, options: dict) -> Cut:
+def _cut(column: pd.Series, target: Names, options: dict) -> Cut:
     period, quantiles, dayfirst = map(options.get, ("period", "quantiles", "dayfirst"))
-    return Cut.of(
+    return cut_column(
         column, period, quantiles, dayfirst, target, options.get("gap") is not None
     )
 
 
 def _calendar(task: Task, X: pd.DataFrame, cut: Cut) -> tuple[list[str], list[str]]:
     """The columns that restate the cut, and those of them that are no features."""
-    found = calendar_columns(X, cut)
-    if len(found) == X.shape[1]:
+    calendar = calendar_columns(X, cut)
+    if len(calendar) == X.shape[1]:
         return [], []
     dates = None if cut.dates is None else cut.dates[task.source.X.index]
     twice = dates is not None and (dates.max() - dates.min()).days > 690
     kept = {"group", "seasonal"} if twice else {"group"}
-    return list(found), [name for name, kind in found.items() if kind not in kept]
+    return list(calendar), [name for name, kind in calendar.items() if kind not in kept]
 
 # %% ../../nbs/library/760_analysis.ipynb #8cea88f0
 def _final_groups(task: Task, cut: Cut) -> pd.Series:
@@ -91,14 +100,14 @@ def _latest(rows: pd.Index, cut: Cut, ids: pd.Series | None) -> pd.Index:
         ~in_order.duplicated(keep="last") | in_order.isna()
     ].sort_values()
 
-# %% ../../nbs/library/760_analysis.ipynb #29eaa7bf
+# %% ../../nbs/library/760_analysis.ipynb #8349e42f
 class Table:
     def __init__(
         self,
         df: pd.DataFrame,
         label: str,
         by: str,
-        target: Any,
+        target: Names,
         keep: Sequence[str],
         options: dict,
     ) -> None:
@@ -232,21 +241,21 @@ def _with_own_index(report: Report, index: pd.Index) -> Report:
             rows.index = index[rows.index]
     return report
 
-# %% ../../nbs/library/760_analysis.ipynb #1ad79cb2
+# %% ../../nbs/library/760_analysis.ipynb #f6036a34
 def analyse(
     df: pd.DataFrame,
     label: str,
     by: str,
-    target: Any = None,
+    target: Names = None,
     *,
     seeds: int = 1,
     recipe: str | Recipe = "default",
-    device: Any = "auto",
+    device: Device = "auto",
     n_jobs: int | None = None,
     progress: bool = True,
     top: int | None = None,
     reasons: int = 0,
-    positive: Any = None,
+    positive: Hashable = None,
     value: str | None = None,
     cost: float | None = None,
     save_rate: float | None = None,

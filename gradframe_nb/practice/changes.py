@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['changed_columns', 'what_changed']
 
-# %% ../../nbs/library/730_changes.ipynb #a445a1fc
+# %% ../../nbs/library/730_changes.ipynb #082c2f87
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -15,30 +15,30 @@ from .outcomes import Outcomes
 from ..shift.diagnose import Diagnosis, rate_test
 from ..shift.drift import Drift, amount, column_drift, moved, percent
 from ..tables.columns import listed
-from ..tables.encoding import Encoder
+from ..tables.encoding import fit_encoder
 from ..tables.snapshot_words import horizon_of, plain_name
 from ..tables.summaries import summarise
 from ..tables.tasks import Task
 
-# %% ../../nbs/library/730_changes.ipynb #6c49f43f
+# %% ../../nbs/library/730_changes.ipynb #09c0ace6
 def changed_columns(task: Task, ignored: Collection[str] = ()) -> list[Drift]:
     """The columns that differ between source and target, the largest change first."""
     names = [name for name in task.source.X if name not in ignored]
     if not names:
         return []
-    encoder = Encoder.fit(task.source.X[names])
+    encoder = fit_encoder(task.source.X[names])
     summaries, later = summarise(encoder, task.source.X[names]), task.target.X
     if horizon_of(names):
         summaries = [
             replace(summary, name=plain_name(summary.name)) for summary in summaries
         ]
-    used, found = np.unique(encoder.owners), []
+    used, drifts = np.unique(encoder.owners), []
     for k, place in zip(used, encoder.positions(later, used)):
         cells = later.iloc[:, place]
-        found.append(
+        drifts.append(
             column_drift(summaries[k], summaries[k].read(cells), cells, len(used))
         )
-    return sorted(filter(None, found), key=lambda drift: -drift.distance)
+    return sorted(filter(None, drifts), key=lambda drift: -drift.distance)
 
 
 def _about_label(outcomes: Outcomes) -> str:

@@ -5,14 +5,15 @@
 # %% auto #0
 __all__ = ['split_names', 'labelled_table', 'rows_for', 'check_output', 'write_table', 'say']
 
-# %% ../../nbs/library/784_files.ipynb #bd2e9962
+# %% ../../nbs/library/784_files.ipynb #2075b932
 import re
 import sys
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-# %% ../../nbs/library/784_files.ipynb #6be156d7
-def split_names(given: list[str] | None, known: Any = ()) -> list[str]:
+# %% ../../nbs/library/784_files.ipynb #25c913e0
+def split_names(given: list[str] | None, known: Collection[str] = ()) -> list[str]:
     """Names from a repeated option, each of which may list several with commas."""
     return [
         name.strip()
@@ -36,7 +37,11 @@ def labelled_table(
 
 
 def rows_for(
-    model: Any, cells: Any, dayfirst: bool | None, decimal: str | None, also: Any = ()
+    model: Any,
+    cells: Any,
+    dayfirst: bool | None,
+    decimal: str | None,
+    also: Collection = (),
 ) -> Any:
     """The file's rows, with text left as it was typed unless the model wants a number."""
     from gradframe_nb.tables.columns import folded
@@ -82,5 +87,5 @@ def write_table(table: Any, out: Path | None) -> None:
         write_together(out.parent, {out.name: csv_text(table).encode("utf-8-sig")})
 
 
-def say(kind: str, message: Any) -> None:
+def say(kind: str, message: object) -> None:
     print(f"{kind}: {' '.join(str(message).split())}", file=sys.stderr)

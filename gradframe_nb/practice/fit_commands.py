@@ -120,7 +120,7 @@ def run(
     )
     _show_and_save(report, out)
 
-# %% ../../nbs/library/787_fit_commands.ipynb #4e416dd8
+# %% ../../nbs/library/787_fit_commands.ipynb #656de739
 def backtest(
     file: options.File,
     label: options.Label,
@@ -149,7 +149,7 @@ def backtest(
     sheet: options.Sheet = None,
 ) -> None:
     """Predict each period from those before it, and say how often to retrain."""
-    from gradframe_nb.evaluation.backtest import backtest as replay
+    from gradframe_nb.evaluation.origins import backtest as replay
     from gradframe_nb.tables.reading import read_cells
 
     check_output(out, file)

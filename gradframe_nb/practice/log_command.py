@@ -5,17 +5,18 @@
 # %% auto #0
 __all__ = ['churn']
 
-# %% ../../nbs/library/786_log_command.ipynb #7211fb92
+# %% ../../nbs/library/786_log_command.ipynb #4f602555
 import re
+from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from . import options
 from .files import check_output, say, split_names, write_table
 
-# %% ../../nbs/library/786_log_command.ipynb #978ca2fa
+# %% ../../nbs/library/786_log_command.ipynb #c8b9b0a2
 _USUAL_NAMES = {
     "customer": "(customer|client|user|account|member)(id|no|number)?",
     "date": "(invoice|order|purchase|transaction)?(date|time|datetime|timestamp)",
@@ -25,7 +26,9 @@ _USUAL_NAMES = {
 }
 
 
-def _log_columns(given: dict[str, str | None], columns: Any) -> dict[str, str]:
+def _log_columns(
+    given: dict[str, str | None], columns: Collection[str]
+) -> dict[str, str]:
     """Each role's column. One that wasn't given is found if it has a usual name."""
     roles = {role: name for role, name in given.items() if name}
     for role, usual in _USUAL_NAMES.items():

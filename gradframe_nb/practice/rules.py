@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Rule', 'simple_rules']
 
-# %% ../../nbs/library/718_rules.ipynb #d0e2f3d8
+# %% ../../nbs/library/718_rules.ipynb #7c9f4a8a
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -13,11 +13,11 @@ import numpy as np
 from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from ..tables.encoding import Encoder
+from ..tables.encoding import Encoder, fit_encoder
 from ..tables.snapshot_words import horizon_of, plain_name
 from ..tables.tasks import Task
 
-# %% ../../nbs/library/718_rules.ipynb #5e87012a
+# %% ../../nbs/library/718_rules.ipynb #0df4e7e8
 _MOST_ROWS = 50_000
 
 
@@ -69,7 +69,7 @@ def simple_rules(task: Task, outcome: np.ndarray, top: int | None = None) -> lis
     """The rules, given the source's `outcome`: 1 for the event, or the label's number."""
     rows = slice(None, None, len(outcome) // _MOST_ROWS + 1)
     X, y = task.source.X.iloc[rows], outcome[rows]
-    encoder = Encoder.fit(X)
+    encoder = fit_encoder(X)
     if not (len(encoder.owners) and np.ptp(y)):
         return []
     x, later = (encoder.transform(table).numpy() for table in (X, task.target.X))

@@ -5,28 +5,33 @@
 # %% auto #0
 __all__ = ['KChoice', 'choose_k']
 
-# %% ../../nbs/library/650_choose_k.ipynb #ca84c54e
+# %% ../../nbs/library/650_choose_k.ipynb #f91dfb8f
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import torch
 from scipy.stats import ks_2samp
 
-from ..method.batches import Rows
+from ..method.batches import Device, Rows
 from ..method.networks import MLP
-from ..method.training import ERM, Trainer
+from ..method.trainer import Trainer
+from ..method.training import ERM
 from ..models.recipes import PAPER
 from ..models.source import Examples, Source
 from .explain import by_column, shap_values
-from .measures import run_on, small_trainer
+from .sides import run_on, small_trainer
 from ..tables.columns import as_frame, find_column
-from ..tables.groups import Cut, merge_consecutive
+from ..tables.groups import Names, cut_column, merge_consecutive
 from ..tables.tasks import make_task
+
+# %% ../../nbs/library/650_choose_k.ipynb #6d7bbc20
+if TYPE_CHECKING:  # matplotlib is imported only to draw
+    from matplotlib.axes import Axes
 
 # %% ../../nbs/library/650_choose_k.ipynb #1492d89c
 _Groupings = dict[int, list[np.ndarray]]
@@ -60,7 +65,7 @@ def _ks_rule(
         ).mean(0)
     return pd.DataFrame(table, ["mean p-value", "K-S statistic"]).T
 
-# %% ../../nbs/library/650_choose_k.ipynb #49c48c76
+# %% ../../nbs/library/650_choose_k.ipynb #ea3175dc
 def _held_out_rule(trainer: Trainer, groupings: _Groupings, seed: int) -> pd.DataFrame:
     table, signal = trainer.rows, torch.zeros_like(trainer.rows.x[0])
     for rows in groupings[max(groupings)]:
@@ -97,7 +102,7 @@ def _held_out_rule(trainer: Trainer, groupings: _Groupings, seed: int) -> pd.Dat
         }
     )
 
-
+# %% ../../nbs/library/650_choose_k.ipynb #3742cefd
 @dataclass(repr=False)
 class KChoice:
     """The result of `choose_k`. Pass it whole as `make_task`'s `domains`.
@@ -127,7 +132,9 @@ class KChoice:
     def __index__(self) -> int:
         return self.k
 
-    def plot(self, criterion: str = "held-out loss", ax: Any = None) -> Any:
+    def plot(
+        self, criterion: str = "held-out loss", ax: "Axes | None" = None
+    ) -> "Axes":
         """Draw one criterion against the number of domains.
 
         Parameters
@@ -159,16 +166,43 @@ class KChoice:
         )
         return f"{self.table.round(4)}\nK = {self.k} by held-out loss; the paper's rule gives {self.paper_k}.{flat}"
 
+# %% ../../nbs/library/650_choose_k.ipynb #0e8d6ba5
+def _groupings(finest: pd.Series, ks: Sequence[int] | None, by: str) -> _Groupings:
+    most = min(len(finest.cat.categories), 9)
+    wanted: Any = range(2, most + 1) if ks is None else ks if np.iterable(ks) else [ks]
+    if not all(isinstance(k, Real) and k % 1 == 0 for k in wanted):
+        raise ValueError(f"ks must be whole numbers, such as (2, 3, 4), not {ks!r}.")
+    ks = sorted({int(k) for k in wanted})
+    if not finest.cat.ordered or not ks or ks[0] < 2:
+        raise ValueError(
+            f"choose_k needs {by!r} to be a date, a number or ordered, with two or more source groups, and ks of 2 or more."
+        )
+    codes = {k: merge_consecutive(finest, k).cat.codes.to_numpy() for k in [1, *ks]}
+    groupings = {
+        k: [np.flatnonzero(code == group) for group in range(k)]
+        for k, code in codes.items()
+    }
+    groupings = {
+        k: groups
+        for k, groups in groupings.items()
+        if min(map(len, groups)) >= _SHAP_ROWS
+    }
+    if len(groupings) < 2:
+        raise ValueError(
+            f"Every K leaves a group with under {_SHAP_ROWS} rows. Use a coarser period."
+        )
+    return groupings
 
+# %% ../../nbs/library/650_choose_k.ipynb #9b18ed0f
 def choose_k(
     df: pd.DataFrame,
     label: str,
     by: str,
-    target: Any = None,
+    target: Names = None,
     *,
     ks: Sequence[int] | None = None,
     random_state: int = 0,
-    device: Any = "auto",
+    device: Device = "auto",
     **options: Any,
 ) -> KChoice:
     """Choose how many source domains to cut an ordered column into.
@@ -205,36 +239,14 @@ def choose_k(
     task = make_task(df, label, by, target, **options)
     period, quantiles, dayfirst = map(options.get, ("period", "quantiles", "dayfirst"))
     dated = options.get("gap") is not None
-    finest = Cut.of(
+    finest = cut_column(
         df[find_column(by, df.columns)], period, quantiles, dayfirst, target, dated
     ).groups
     kept = np.random.default_rng(random_state).permutation(len(task.source.X))[
         :_MOST_ROWS
     ]
     finest = finest[task.source.X.index[kept]].cat.remove_unused_categories()
-    most = min(len(finest.cat.categories), 9)
-    wanted: Any = range(2, most + 1) if ks is None else ks if np.iterable(ks) else [ks]
-    if not all(isinstance(k, Real) and k % 1 == 0 for k in wanted):
-        raise ValueError(f"ks must be whole numbers, such as (2, 3, 4), not {ks!r}.")
-    ks = sorted({int(k) for k in wanted})
-    if not finest.cat.ordered or not ks or ks[0] < 2:
-        raise ValueError(
-            f"choose_k needs {by!r} to be a date, a number or ordered, with two or more source groups, and ks of 2 or more."
-        )
-    codes = {k: merge_consecutive(finest, k).cat.codes.to_numpy() for k in [1, *ks]}
-    groupings = {
-        k: [np.flatnonzero(code == group) for group in range(k)]
-        for k, code in codes.items()
-    }
-    groupings = {
-        k: groups
-        for k, groups in groupings.items()
-        if min(map(len, groups)) >= _SHAP_ROWS
-    }
-    if len(groupings) < 2:
-        raise ValueError(
-            f"Every K leaves a group with under {_SHAP_ROWS} rows. Use a coarser period."
-        )
+    groupings = _groupings(finest, ks, by)
     examples = Examples(task.source.X.iloc[kept], np.asarray(task.source.y)[kept])
     source = Source.of(
         examples, task.kind == "classification", replace(PAPER, holdout=0)

@@ -5,37 +5,44 @@
 # %% auto #0
 __all__ = ['rate_test', 'Diagnosis', 'diagnose']
 
-# %% ../../nbs/library/640_diagnose.ipynb #cf0ffa3a
+# %% ../../nbs/library/640_diagnose.ipynb #afd22c85
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from ..evaluation.display import Shown
 from ..method.ascent import Ascent
-from ..method.minmax import Plan
+from ..method.batches import Device
+from ..method.plans import Plan
 from .explain import explain_sides, telling_columns
 from gradframe_nb.shift.measures import (
-    Sides,
     decompose,
     fiction_gaps,
     performance_gaps,
     prediction_gaps,
     tell_apart,
 )
+from .sides import both_sides
 from ..tables.columns import listed
 from ..tables.tasks import Task
 
-# %% ../../nbs/library/640_diagnose.ipynb #99820bf8
-def rate_test(means: Any, spreads: Any, counts: Any) -> tuple[float, float]:
+# %% ../../nbs/library/640_diagnose.ipynb #c419a06d
+if TYPE_CHECKING:  # matplotlib is imported only to draw
+    from matplotlib.axes import Axes
+
+# %% ../../nbs/library/640_diagnose.ipynb #31b2edce
+def rate_test(
+    means: np.ndarray, spreads: np.ndarray, counts: np.ndarray
+) -> tuple[float, float]:
     """The change between two samples' mean labels, and the least that counts."""
     pooled = np.sqrt(np.average(np.square(spreads), weights=counts))
     return abs(means[1] - means[0]), pooled * max(
         0.05, 3 * np.sqrt(1 / counts[0] + 1 / counts[1])
     )
 
-
+# %% ../../nbs/library/640_diagnose.ipynb #65f1dcc5
 @dataclass(repr=False)
 class Diagnosis(Shown):
     """What changed between a source and a target. Printed, it gives its verdict.
@@ -116,8 +123,8 @@ class Diagnosis(Shown):
     @property
     def concept_shift(self) -> bool | None:
         """Whether the rule has changed. None without labels, or rows in common."""
-        found = self.tests["found"].get("concept shift")
-        return None if found is None else bool(found)
+        changed = self.tests["found"].get("concept shift")
+        return None if changed is None else bool(changed)
 
     @property
     def sign_flips(self) -> list[str]:
@@ -127,41 +134,6 @@ class Diagnosis(Shown):
             return []
         return list(self.columns.index[self.columns["flips"]])
 
-    def _headline(self) -> str:
-        found = list(self.tests.query("found").index)
-        if kinds := [name for name in found if name.endswith("shift")]:
-            return " and ".join(kinds)
-        if "label rate" in found:
-            return "a change in the label's rate"
-        if found:
-            return "some sign of shift, of no clear kind"
-        return (
-            "no clear change in the rows"
-            if self.concept_shift is None
-            else "no clear shift"
-        )
-
-    def _about_loss(self) -> str:
-        loss, rise = self.decomposition["estimate"][:2]
-        text = (
-            "A small network was trained on the source for this diagnosis alone. Its "
-            f"loss goes from {loss:.3f} to {loss + rise:.3f}"
-        )
-        if self.concept_shift is None:
-            return (
-                f"{text}, and the sides share too few rows to say why. If a column "
-                "only counts time or rows, drop it."
-            )
-        if not (self.covariate_shift or self.concept_shift):
-            return f"{text}."
-        by_rows, by_rule = self.decomposition["estimate"][2:4]
-        _, low, high = self.decomposition.loc["due to P(Y|X)"]
-        unclear = ", which is within noise" if low <= 0 <= high else ""
-        return (
-            f"{text}: {by_rows:+.3f} from different rows and {by_rule:+.3f} from a "
-            f"different rule{unclear}."
-        )
-
     def verdict(self) -> str:
         """The findings, in a few sentences.
 
@@ -169,41 +141,7 @@ class Diagnosis(Shown):
         -------
         str
         """
-        by = ", which is no clear difference"
-        if self.covariate_shift:
-            by = f", mostly by {listed(self.telling.index[:3])}"
-        text = [
-            f"{self.name}: {self._headline()}.",
-            "A classifier tells target rows from source rows with AUROC "
-            f"{self.separation[0]:.2f}{by}.",
-        ]
-        if not self.rates.empty:
-            before, after = self.rates.iloc[:, 0]
-            text.append(
-                f"The {self.rates.columns[0]} goes from {before:.3g} to {after:.3g}."
-            )
-        if self.decomposition.empty:
-            text.append(
-                "Without target labels, a change in the rule can be neither seen nor ruled out."
-            )
-            return " ".join(text)
-        source, inside = self.performance[["source", "in-domain"]].mean()
-        text.append(self._about_loss())
-        if np.isfinite([source, inside]).all():
-            text.append(
-                f"That small network's {self.metric} on a fifth of the target is {source:.3f}; "
-                f"others like it, trained inside each target domain, reach {inside:.3f}."
-            )
-        if "exceeds" in self.gaps and self.gaps["exceeds"].any():
-            domains = listed(self.gaps.index[self.gaps["exceeds"]])
-            text.append(
-                f"In {domains}, predictions differ from the source's by more than chance."
-            )
-            if self.covariate_shift and not self.concept_shift:
-                text.append("Different rows can cause that under the same rule.")
-        if self.sign_flips:
-            text.append(f"The effect of {listed(self.sign_flips)} changes sign.")
-        return " ".join(text)
+        return _verdict(self)
 
     @property
     def parts(self) -> list[str]:
@@ -213,7 +151,9 @@ class Diagnosis(Shown):
         labelled = ["decomposition", "gaps", "performance", "fiction"]
         return ["telling", "tests", *labelled, "source shap", "target shap"]
 
-    def plot(self, part: str | None = None, ax: Any = None) -> Any:
+    def plot(
+        self, part: str | None = None, ax: "Axes | None" = None
+    ) -> "Axes | np.ndarray":
         """Draw one of `parts`, or all of them.
 
         Parameters
@@ -227,41 +167,122 @@ class Diagnosis(Shown):
         -------
         Axes, or an array of them
         """
-        from gradframe_nb.evaluation.plots import plot_intervals
-        from gradframe_nb.shift import plots
+        from gradframe_nb.shift.plots import panels
 
         if part is None:
-            panels = plots.panels(len(self.parts))
-            return np.array([self.plot(*pair) for pair in zip(self.parts, panels)])
+            axes = panels(len(self.parts))
+            return np.array([_draw(self, *pair) for pair in zip(self.parts, axes)])
         if part not in self.parts:
             raise ValueError(f"part must be one of {self.parts}, not {part!r}.")
-        apart = f"share in telling the sides apart (AUROC {self.separation[0]:.2f})"
-        return {
-            "telling": lambda: plots.plot_bars(
-                self.telling.head(8), apart, "column", ax
-            ),
-            "tests": lambda: plots.plot_tests(self.tests, ax),
-            "decomposition": lambda: plot_intervals(
-                self.decomposition.iloc[1:4],
-                "cost: change in the source model's loss",
-                "part",
-                ax,
-            ),
-            "gaps": lambda: plots.plot_gaps(self.gaps, ax),
-            "performance": lambda: plots.plot_performance(
-                self.performance, self.metric, ax
-            ),
-            "fiction": lambda: plots.plot_bars(
-                self.fiction, "ΔP from the target: real or fictitious source", ax=ax
-            ),
-            "source shap": lambda: plots.plot_shap(self.shap, "source", ax),
-            "target shap": lambda: plots.plot_shap(self.shap, "target", ax),
-        }[part]()
+        return _draw(self, part, ax)
 
     def _shown(self) -> tuple[None, list[str]]:
         return None, [self.verdict(), *self.notes]
 
-# %% ../../nbs/library/640_diagnose.ipynb #ffd5a42d
+# %% ../../nbs/library/640_diagnose.ipynb #8651da07
+def _headline(diagnosis: Diagnosis) -> str:
+    passed = list(diagnosis.tests.query("found").index)
+    if kinds := [name for name in passed if name.endswith("shift")]:
+        return " and ".join(kinds)
+    if "label rate" in passed:
+        return "a change in the label's rate"
+    if passed:
+        return "some sign of shift, of no clear kind"
+    return (
+        "no clear change in the rows"
+        if diagnosis.concept_shift is None
+        else "no clear shift"
+    )
+
+
+def _about_loss(diagnosis: Diagnosis) -> str:
+    loss, rise = diagnosis.decomposition["estimate"][:2]
+    text = (
+        "A small network was trained on the source for this diagnosis alone. Its "
+        f"loss goes from {loss:.3f} to {loss + rise:.3f}"
+    )
+    if diagnosis.concept_shift is None:
+        return (
+            f"{text}, and the sides share too few rows to say why. If a column "
+            "only counts time or rows, drop it."
+        )
+    if not (diagnosis.covariate_shift or diagnosis.concept_shift):
+        return f"{text}."
+    by_rows, by_rule = diagnosis.decomposition["estimate"][2:4]
+    _, low, high = diagnosis.decomposition.loc["due to P(Y|X)"]
+    unclear = ", which is within noise" if low <= 0 <= high else ""
+    return (
+        f"{text}: {by_rows:+.3f} from different rows and {by_rule:+.3f} from a "
+        f"different rule{unclear}."
+    )
+
+
+def _verdict(diagnosis: Diagnosis) -> str:
+    by = ", which is no clear difference"
+    if diagnosis.covariate_shift:
+        by = f", mostly by {listed(diagnosis.telling.index[:3])}"
+    text = [
+        f"{diagnosis.name}: {_headline(diagnosis)}.",
+        "A classifier tells target rows from source rows with AUROC "
+        f"{diagnosis.separation[0]:.2f}{by}.",
+    ]
+    if not diagnosis.rates.empty:
+        before, after = diagnosis.rates.iloc[:, 0]
+        text.append(
+            f"The {diagnosis.rates.columns[0]} goes from {before:.3g} to {after:.3g}."
+        )
+    if diagnosis.decomposition.empty:
+        text.append(
+            "Without target labels, a change in the rule can be neither seen nor ruled out."
+        )
+        return " ".join(text)
+    source, inside = diagnosis.performance[["source", "in-domain"]].mean()
+    text.append(_about_loss(diagnosis))
+    if np.isfinite([source, inside]).all():
+        text.append(
+            f"That small network's {diagnosis.metric} on a fifth of the target is {source:.3f}; "
+            f"others like it, trained inside each target domain, reach {inside:.3f}."
+        )
+    if "exceeds" in diagnosis.gaps and diagnosis.gaps["exceeds"].any():
+        domains = listed(diagnosis.gaps.index[diagnosis.gaps["exceeds"]])
+        text.append(
+            f"In {domains}, predictions differ from the source's by more than chance."
+        )
+        if diagnosis.covariate_shift and not diagnosis.concept_shift:
+            text.append("Different rows can cause that under the same rule.")
+    if diagnosis.sign_flips:
+        text.append(f"The effect of {listed(diagnosis.sign_flips)} changes sign.")
+    return " ".join(text)
+
+# %% ../../nbs/library/640_diagnose.ipynb #c151c141
+def _draw(diagnosis: Diagnosis, part: str, ax: "Axes | None") -> "Axes":
+    from gradframe_nb.evaluation.plots import plot_intervals
+    from gradframe_nb.shift import plots
+
+    apart = f"share in telling the sides apart (AUROC {diagnosis.separation[0]:.2f})"
+    return {
+        "telling": lambda: plots.plot_bars(
+            diagnosis.telling.head(8), apart, "column", ax
+        ),
+        "tests": lambda: plots.plot_tests(diagnosis.tests, ax),
+        "decomposition": lambda: plot_intervals(
+            diagnosis.decomposition.iloc[1:4],
+            "cost: change in the source model's loss",
+            "part",
+            ax,
+        ),
+        "gaps": lambda: plots.plot_gaps(diagnosis.gaps, ax),
+        "performance": lambda: plots.plot_performance(
+            diagnosis.performance, diagnosis.metric, ax
+        ),
+        "fiction": lambda: plots.plot_bars(
+            diagnosis.fiction, "ΔP from the target: real or fictitious source", ax=ax
+        ),
+        "source shap": lambda: plots.plot_shap(diagnosis.shap, "source", ax),
+        "target shap": lambda: plots.plot_shap(diagnosis.shap, "target", ax),
+    }[part]()
+
+# %% ../../nbs/library/640_diagnose.ipynb #92ba60c7
 def _rates(task: Task, classes: np.ndarray | None) -> pd.DataFrame:
     if task.source.y is None or task.target.y is None or task.target.y.isna().all():
         return pd.DataFrame()
@@ -282,7 +303,7 @@ def diagnose(
     *,
     plans: list[Plan] | None = None,
     random_state: int = 0,
-    device: Any = "auto",
+    device: Device = "auto",
 ) -> Diagnosis:
     """Measure how the target of `task` differs from its source.
 
@@ -315,7 +336,7 @@ def diagnose(
             f"diagnose takes a task, not a {type(task).__name__}. Make one with "
             "make_task(df, label, by)."
         )
-    sides = Sides.of(task, random_state, device)
+    sides = both_sides(task, random_state, device)
     if not len(sides.encoder.owners):
         raise ValueError(
             "Every column is empty or constant, so there is nothing to compare."

@@ -60,7 +60,7 @@ def _unit_factor(summary: Summary, numbers: np.ndarray, alpha: float) -> float |
     crossed = sizes > summary.sizes[1] if factor > 1 else sizes < summary.sizes[1]
     return factor if bdtr((~crossed).sum(), len(sizes), 0.45) < alpha else None
 
-# %% ../../nbs/library/660_drift.ipynb #b6c87d71
+# %% ../../nbs/library/660_drift.ipynb #5ffd8371
 def amount(number: float, other: float | None = None, is_date: bool = False) -> str:
     """A number to three figures, or to more if that is needed to tell it from `other`."""
     if is_date:
@@ -107,7 +107,7 @@ def _how_numbers_moved(
         f"The share of rows with {name} above {edge}", above[0][k], above[1][k], True
     )
 
-
+# %% ../../nbs/library/660_drift.ipynb #88bbabed
 @dataclass
 class Drift:
     """A change in one column. `kind` is "missing", "unit", "new values" or "drift"."""

@@ -5,22 +5,24 @@
 # %% auto #0
 __all__ = ['shap_values', 'by_column', 'telling_columns', 'explain_sides']
 
-# %% ../../nbs/library/620_shap.ipynb #5b8667e7
+# %% ../../nbs/library/620_shap.ipynb #c22a83dc
 import warnings
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
+from sklearn.base import BaseEstimator
 from torch import Tensor, nn
 
 from ..method.networks import MLP, as_module
-from ..method.training import Stack
-from .measures import Sides
+from ..method.stack import Stack
+from .sides import Sides
 from ..tables.encoding import Encoder
 
-# %% ../../nbs/library/620_shap.ipynb #a6d06048
-def _shap() -> Any:
+# %% ../../nbs/library/620_shap.ipynb #3fb47d3e
+def _shap() -> ModuleType:
     # It is slow to import, and warns about widgets.
     with warnings.catch_warnings(action="ignore"):
         import shap
@@ -52,7 +54,7 @@ def by_column(values: np.ndarray, encoder: Encoder) -> pd.DataFrame:
     return pd.DataFrame(values[:, : len(names)].T).groupby(names, sort=False).sum().T
 
 
-def telling_columns(sides: Sides, classifier: Any) -> pd.Series:
+def telling_columns(sides: Sides, classifier: BaseEstimator) -> pd.Series:
     """Each column's share in telling the target from the source, largest first."""
     x = sides.trainer.rows.x.cpu().numpy()
     values = (

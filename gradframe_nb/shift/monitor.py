@@ -5,19 +5,20 @@
 # %% auto #0
 __all__ = ['Monitoring', 'monitor', 'expected_auroc']
 
-# %% ../../nbs/library/670_monitor.ipynb #a213f830
+# %% ../../nbs/library/670_monitor.ipynb #64ea0634
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from ..evaluation.display import Shown
 from ..models.decisions import NO_SKILL
 from ..models.estimators import load_model
-from ..models.expected import expected_auroc  # noqa: F401
 from ..models.predictor import Predictor, thinned
 from ..models.profile import Reference
 from ..models.reasons import dependence
@@ -32,6 +33,7 @@ from gradframe_nb.shift.alerts import (
 from .drift import Drift, column_drift, percent
 from ..tables.checks import unarrived_labels
 from gradframe_nb.tables.columns import (
+    Tabular,
     as_frame,
     check_aligned,
     find_column,
@@ -39,16 +41,48 @@ from gradframe_nb.tables.columns import (
     listed,
 )
 from ..tables.encoding import Encoder
-from ..tables.groups import Cut
+from ..tables.groups import Cut, cut_column
 from ..tables.notes import Note, tell
 from ..tables.placeholders import unknown_cells
 from ..tables.summaries import Summary
 from ..tables.values import category_places, column_numbers
 
-# %% ../../nbs/library/670_monitor.ipynb #de5ad315
+# %% ../../nbs/library/670_monitor.ipynb #47d8a5cd
+if TYPE_CHECKING:  # matplotlib is imported only to draw
+    from matplotlib.axes import Axes
+
+# %% ../../nbs/library/670_monitor.ipynb #1b46a3ec
+from ..models.expected import expected_auroc  # noqa: F401
+
 _all_ = ["expected_auroc"]  # a lesson imports it from here
 
-# %% ../../nbs/library/670_monitor.ipynb #7d8e2f6e
+# %% ../../nbs/library/670_monitor.ipynb #a291bb78
+def _findings(
+    table: pd.DataFrame, drift: pd.DataFrame, held_out_score: float
+) -> list[str]:
+    last = table.iloc[-1]
+    alerts = table[table["alert"]]
+    text = ["No period raises an alert."]
+    if len(alerts):
+        latest = f"The latest is {alerts.index[-1]}. {alerts['reason'].iloc[-1]}"
+        text = [f"Alerts in {len(alerts)} of {len(table)} periods.", latest]
+        faults = drift[drift["kind"] != "drift"]
+        if earlier := [c for c in faults["column"].unique() if repr(c) not in latest]:
+            text.append(
+                f"Earlier periods had new gaps, units or values in {listed(earlier)}."
+            )
+    metric = "R²" if "expected_mean" in table else "AUROC"
+    if pd.notna(last["estimated_score"]):
+        text.append(
+            f"In {last.name}, the expected rate of the label is {percent(last['expected_rate'])}, "
+            f"and the estimated AUROC is {last['estimated_score']:.3f} ({last['low']:.3f} to "
+            f"{last['high']:.3f}), against {held_out_score:.3f} out of fold in training."
+        )
+    if pd.notna(last.get("score")):
+        text.append(f"The real {metric} in {last.name} is {last['score']:.3f}.")
+    return text
+
+# %% ../../nbs/library/670_monitor.ipynb #74460a7c
 @dataclass(repr=False)
 class Monitoring(Shown):
     """A model's expected score and its inputs' drift, period by period.
@@ -110,28 +144,7 @@ class Monitoring(Shown):
         -------
         list of str
         """
-        table, last = self.periods, self.periods.iloc[-1]
-        alerts = table[table["alert"]]
-        text = ["No period raises an alert."]
-        if len(alerts):
-            latest = f"The latest is {alerts.index[-1]}. {alerts['reason'].iloc[-1]}"
-            text = [f"Alerts in {len(alerts)} of {len(table)} periods.", latest]
-            faults = self.drift[self.drift["kind"] != "drift"]
-            if earlier := [
-                c for c in faults["column"].unique() if repr(c) not in latest
-            ]:
-                text.append(
-                    f"Earlier periods had new gaps, units or values in {listed(earlier)}."
-                )
-        metric = "R²" if "expected_mean" in table else "AUROC"
-        if pd.notna(last["estimated_score"]):
-            text.append(
-                f"In {last.name}, the expected rate of the label is {percent(last['expected_rate'])}, "
-                f"and the estimated AUROC is {last['estimated_score']:.3f} ({last['low']:.3f} to "
-                f"{last['high']:.3f}), against {self.held_out_score:.3f} out of fold in training."
-            )
-        if pd.notna(last.get("score")):
-            text.append(f"The real {metric} in {last.name} is {last['score']:.3f}.")
+        text = _findings(self.periods, self.drift, self.held_out_score)
         return list(filter(None, [self.action, *text, self.basis]))
 
     def verdict(self) -> str:
@@ -143,7 +156,7 @@ class Monitoring(Shown):
         """
         return " ".join(self.lines())
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the estimate for each period, with the real score and the alerts.
 
         Parameters
@@ -215,15 +228,15 @@ def _aligned(
             )
     return pd.DataFrame(columns), notes
 
-# %% ../../nbs/library/670_monitor.ipynb #a29b1af5
+# %% ../../nbs/library/670_monitor.ipynb #1ade51aa
 def _drift(
     model: Predictor,
     summaries: list[Summary],
     X: pd.DataFrame,
     periods: dict[str, np.ndarray],
-    by: Any,
+    by: str | None,
 ) -> pd.DataFrame:
-    weights, used, found = dependence(model, summaries), model.used_columns, []
+    weights, used, records = dependence(model, summaries), model.used_columns, []
     watched = [
         summary
         for k, summary in enumerate(summaries)
@@ -239,9 +252,9 @@ def _drift(
                 alert = drift.kind != "drift" or weight >= min(
                     _LEAST_DEPENDENCE, 1 / len(watched)
                 )
-                found.append([order, period, *vars(drift).values(), weight, alert])
+                records.append([order, period, *vars(drift).values(), weight, alert])
     names = ["order", "period", *Drift.__annotations__, "dependence", "alert"]
-    table = pd.DataFrame(found, columns=names).astype({"alert": bool})
+    table = pd.DataFrame(records, columns=names).astype({"alert": bool})
     ranked = table.sort_values(["order", "dependence"], ascending=[True, False])
     return ranked.drop(columns="order").reset_index(drop=True)
 
@@ -265,7 +278,7 @@ def _reason(period: Period, drift: pd.DataFrame) -> str:
     columns = alerts["text"][: max(3, (alerts["kind"] != "drift").sum())]
     return " ".join([*columns, *label_alerts(period)])
 
-
+# %% ../../nbs/library/670_monitor.ipynb #87aa4b72
 def _action(period: Period, drift: pd.DataFrame) -> str:
     reference, faults = (
         period.profile.reference,
@@ -304,16 +317,35 @@ def _basis(reference: Reference | None, classifies: bool) -> str:
         f"concept shift, a change in that behaviour: only labels can. {allowance}"
     )
 
-# %% ../../nbs/library/670_monitor.ipynb #26386997
+# %% ../../nbs/library/670_monitor.ipynb #2ee0c829
+def _arrived(
+    model: Predictor, frame: pd.DataFrame, cut: Cut, label: str | None
+) -> tuple[str | None, np.ndarray, list[str]]:
+    """The label's column, each row's label or NaN, and notes on any that came early."""
+    assert model.encoder and model.profile
+    others = set(map(folded, frame)) - set(map(folded, model.encoder.columns))
+    if label is None and model.profile.label and folded(model.profile.label) in others:
+        label = model.profile.label
+    if label is None:
+        return None, np.full(len(frame), np.nan), []
+    label = find_column(label, frame.columns)
+    late, notes = unarrived_labels(frame[label], cut)
+    return (
+        label,
+        np.where(late, np.nan, _truth(frame[label], model.labels.classes)),
+        notes,
+    )
+
+# %% ../../nbs/library/670_monitor.ipynb #fa175463
 def monitor(
-    model: Any,
-    rows: Any,
+    model: BaseEstimator | str | Path,
+    rows: Tabular,
     by: str | None = None,
     *,
     label: str | None = None,
     period: str | None = None,
     dayfirst: bool | None = None,
-    sample_weight: Any = None,
+    sample_weight: ArrayLike | None = None,
 ) -> Monitoring:
     """Check a fitted model on new rows, period by period. It needs no labels.
 
@@ -372,21 +404,14 @@ def monitor(
         raise ValueError("There are no rows to monitor.")
     by = None if by is None else find_column(by, frame.columns)
     column = pd.Series("all rows", frame.index) if by is None else frame[by]
-    cut = Cut.of(column, period, None, dayfirst, apart=_MOST_APART)
+    cut = cut_column(column, period, None, dayfirst, apart=_MOST_APART)
     notes = [] if by is None else [cut.reading]
     if undated := cut.groups.isna().sum():
         notes.append(f"Left out {undated:,} rows that have no {by!r}.")
     if undated == len(frame):
         raise ValueError(f"Column {by!r} is empty.")
-    others = set(map(folded, frame)) - set(map(folded, encoder.columns))
-    if label is None and profile.label and folded(profile.label) in others:
-        label = profile.label
-    truth = np.full(len(frame), np.nan)
-    if label is not None:
-        label = find_column(label, frame.columns)
-        late, warned = unarrived_labels(frame[label], cut)
-        truth = np.where(late, np.nan, _truth(frame[label], classes))
-        notes += warned
+    label, truth, warned = _arrived(predictor, frame, cut, label)
+    notes += warned
     weight = row_weights(
         np.ones(len(frame)) if sample_weight is None else sample_weight
     )

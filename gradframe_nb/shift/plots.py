@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from ..course import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, STYLE
 from ..evaluation.plots import axes_for, plain
 
-# %% ../../nbs/library/630_shift_plots.ipynb #53a01c53
+# %% ../../nbs/library/630_shift_plots.ipynb #f3e5449e
 def _finish(
     ax: Axes, names: pd.Index, xlabel: str, ylabel: str = "target domain"
 ) -> Axes:
@@ -68,7 +68,7 @@ def plot_tests(tests: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.axvline(1, color="k")
     return _finish(ax, tests.index, "multiple of the threshold (at most 5)", "test")
 
-
+# %% ../../nbs/library/630_shift_plots.ipynb #81472be6
 def plot_gaps(gaps: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Figure 4: ΔP for each target domain, against what it would be with no shift."""
     ax, places = axes_for(ax, len(gaps) + 2), range(len(gaps))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['fiction_on_regression', 'fiction_on_cmnist']
 
-# %% ../../nbs/studies/35_both.ipynb #2fa25aae
+# %% ../../nbs/studies/35_both.ipynb #d1da9a2d
 from typing import Any
 
 import pandas as pd
@@ -13,7 +13,8 @@ import pandas as pd
 from ..course import is_small
 from ..method.ascent import Ascent
 from ..method.jobs import run_jobs
-from ..method.minmax import GRADFrame, Plan
+from ..method.minmax import GRADFrame
+from ..method.plans import Plan
 from .cmnist import C1, C2, run_cmnist
 from .regression import D1, fit_example
 

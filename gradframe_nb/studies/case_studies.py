@@ -69,12 +69,12 @@ _CASES: dict[str, Callable[[], Task]] = {
     ),
 }
 
-# %% ../../nbs/studies/13_temporal.ipynb #e93c17c8
-def _as_json(found: Diagnosis) -> dict:
-    parts = {part.name: getattr(found, part.name) for part in fields(found)}
+# %% ../../nbs/studies/13_temporal.ipynb #a1dabf75
+def _as_json(diagnosis: Diagnosis) -> dict:
+    parts = {part.name: getattr(diagnosis, part.name) for part in fields(diagnosis)}
     parts |= {
-        "telling": found.telling.head(10),
-        "columns": found.columns[found.columns["flips"]],
+        "telling": diagnosis.telling.head(10),
+        "columns": diagnosis.columns[diagnosis.columns["flips"]],
     }
     return {
         k: json.loads(v.to_json(orient="split", double_precision=4))
@@ -142,15 +142,15 @@ def case_studies(size: str = "full", **jobs: Any) -> dict[str, Any]:
         | {"hotel_k": run_jobs(_hotel_months, None, [()], **jobs)[0]}
     )
 
-# %% ../../nbs/studies/13_temporal.ipynb #656e4e2f
+# %% ../../nbs/studies/13_temporal.ipynb #50230377
 REAL_CASES = tuple(_CASES)[:4]
 
 
-def findings(found: Diagnosis) -> dict[str, bool]:
+def findings(diagnosis: Diagnosis) -> dict[str, bool]:
     """Whether each test of a diagnosis fires."""
-    gaps, scores, distances = found.gaps, found.performance, found.fiction
-    return found.tests["found"].to_dict() | {
-        "a sign flips": bool(found.sign_flips),
+    gaps, scores, distances = diagnosis.gaps, diagnosis.performance, diagnosis.fiction
+    return diagnosis.tests["found"].to_dict() | {
+        "a sign flips": bool(diagnosis.sign_flips),
         "shift costs AUROC": (scores["in-domain low"] > scores["source high"]).any(),
         "fictitious rows are nearer": any(
             (distances[plan] < distances["source"] - 0.01).all()
@@ -171,5 +171,5 @@ def shift_placebos(size: str = "full", **jobs: Any) -> pd.DataFrame:
         task = simulated_task(10_000, flip=1, features=16) if small else _CASES[case]()
         seeds = [(seed,) for seed in range(1 if small else 10)]
         done = run_jobs(_placebo_findings, task, seeds, **jobs)
-        records += [{"case": case, "seed": k} | one for k, one in enumerate(done)]
+        records += [{"case": case, "seed": k} | record for k, record in enumerate(done)]
     return pd.DataFrame(records)

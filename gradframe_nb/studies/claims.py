@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CLAIMS', 'Claim']
 
-# %% ../../nbs/studies/01_evidence.ipynb #65be5810
+# %% ../../nbs/studies/01_evidence.ipynb #2fc12516
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +15,7 @@ import pandas as pd
 from scipy.stats import entropy, linregress
 
 from ..course import stored
+from ..evaluation.scoring import seed_margins
 from ..method.ascent import Ascent
 from ..method.batches import Run
 from ..method.costs import Pair
@@ -23,7 +24,8 @@ from ..method.fast_ascent import fast_ascend
 from ..method.networks import MLP
 from ..method.optimiser import Schedule
 from ..method.toy import toy_domains
-from ..method.training import ERM, Trainer
+from ..method.trainer import Trainer
+from ..method.training import ERM
 from .bounds import clean_bound, identification_error, massart_kl
 from .case_studies import REAL_CASES, findings, stored_diagnosis
 from .cmnist import C1, C2
@@ -66,7 +68,7 @@ def _claim(heading: str) -> Callable:
 def _verdict(holds: Any, partly: Any = False) -> str:
     return "reproduced" if holds else "partly" if partly else "not reproduced"
 
-# %% ../../nbs/studies/01_evidence.ipynb #310b1f40
+# %% ../../nbs/studies/01_evidence.ipynb #c60d99ff
 def _real(part: str) -> pd.DataFrame:
     return pd.concat(
         {case: getattr(stored_diagnosis(case), part) for case in REAL_CASES}
@@ -110,7 +112,8 @@ def _lift(methods: list[str], suffix: str) -> Interval:
     scores = [result.summary()["average"] for result in results]
     value = np.mean([score[methods].mean() / score["erm"] - 1 for score in scores])
     seeds = [
-        r._seed_margins("erm")[methods].mean() / s["erm"]
+        seed_margins(r.by_seed()["average"].unstack("method"), "erm")[methods].mean()
+        / s["erm"]
         for r, s in zip(results, scores)
     ]
     margin = np.hypot(1.96 * draws.std(), np.linalg.norm(seeds) / len(seeds))

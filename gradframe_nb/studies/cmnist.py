@@ -6,7 +6,7 @@
 __all__ = ['C1', 'C2', 'UNSEEN', 'ALGORITHMS', 'Digits', 'as_colours', 'convnet', 'fit_cmnist', 'run_cmnist', 'cmnist_study',
            'cmnist_paper_length']
 
-# %% ../../nbs/studies/23_cmnist.ipynb #649779a9
+# %% ../../nbs/studies/23_cmnist.ipynb #83d3a8c4
 import gzip
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,7 +27,8 @@ from ..method.jobs import run_jobs
 from ..method.modules import ModuleNetwork
 from ..method.optimiser import Schedule
 from ..method.stack import Stack
-from ..method.training import Method, Trainer
+from ..method.trainer import Trainer
+from ..method.training import Method
 from ..tables.downloads import locate
 
 # %% ../../nbs/studies/23_cmnist.ipynb #d8c4c895
@@ -104,7 +105,7 @@ def as_colours(x: Tensor) -> Tensor:
     """Two-channel images as RGB, `[n, side, side, 3]`, in blue and orange."""
     return x.permute(0, 2, 3, 1) @ torch.tensor([[0.34, 0.71, 0.91], [0.9, 0.62, 0.0]])
 
-# %% ../../nbs/studies/23_cmnist.ipynb #fc0b06fa
+# %% ../../nbs/studies/23_cmnist.ipynb #0d2d1764
 def convnet(side: int) -> nn.Sequential:
     """Three convolutions with batch normalisation, then four dense layers."""
     layers: list[nn.Module] = []
@@ -167,7 +168,7 @@ def _score(
         )
     return records
 
-
+# %% ../../nbs/studies/23_cmnist.ipynb #8e972155
 def run_cmnist(
     cases: Sequence[tuple[str, str | Method, Sequence[float]]],
     size: str,

@@ -6,7 +6,7 @@
 __all__ = ['SAME_RULE', 'as_tables', 'stored_comparisons', 'versus_erm', 'contest', 'zero_strength', 'paper_trainer',
            'ascent_lengths']
 
-# %% ../../nbs/studies/12_tables.ipynb #59c23b4c
+# %% ../../nbs/studies/12_tables.ipynb #49bf707d
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -22,12 +22,14 @@ from ..evaluation.scoring import Comparison
 from ..method.ascent import Ascent
 from ..method.batches import Rows, Run
 from ..method.domains import Domains, Split
-from ..method.minmax import GRADFrame, Plan
+from ..method.minmax import GRADFrame
 from ..method.networks import MLP
-from ..method.training import Trainer
+from ..method.plans import Plan
+from ..method.trainer import Trainer
 from ..models.recipes import Recipe
 from ..tables.datasets import CLASSIFICATION_TASKS, load_task
-from ..tables.encoding import Encoder, Labels
+from ..tables.encoding import fit_encoder
+from ..tables.labels import Labels
 from ..tables.simulated import simulated_task
 from ..tables.tasks import Task
 
@@ -111,7 +113,7 @@ def zero_strength(size: str = "full", **jobs: Any) -> dict[str, pd.DataFrame]:
     result = compare(task, entrants, 2 if small else 10, recipe=SAME_RULE, **jobs)
     return as_tables("zero_strength", {task.name: result})
 
-# %% ../../nbs/studies/12_tables.ipynb #7814004e
+# %% ../../nbs/studies/12_tables.ipynb #c794ad0a
 _ASCENTS = {"short": Plan(ascent=Ascent(20)), "full": Plan()}
 _LONG = Plan(ascent=Ascent(budget=400))
 
@@ -119,7 +121,7 @@ _LONG = Plan(ascent=Ascent(budget=400))
 def paper_trainer(task: Task) -> tuple[Trainer, Split]:
     """The engine on a classification task's source, set up as the paper's recipe is."""
     source, recipe = task.source, Recipe.named("paper")
-    x, labels = Encoder.fit(source.X).transform(source.X), Labels.column(source.y)
+    x, labels = fit_encoder(source.X).transform(source.X), Labels.column(source.y)
     rows = Rows(x, Labels.fit(labels, True).transform(labels))
     trainer = Trainer(rows, MLP(x.shape[1]), schedule=recipe.schedule(len(x)))
     return trainer, Split.of(Domains.of(source.groups).codes, recipe.holdout, 0)

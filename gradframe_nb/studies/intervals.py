@@ -5,14 +5,15 @@
 # %% auto #0
 __all__ = ['Interval', 'mean_interval', 'count_text']
 
-# %% ../../nbs/library/830_intervals.ipynb #169518fa
+# %% ../../nbs/library/830_intervals.ipynb #ef156e08
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import stats
 
-# %% ../../nbs/library/830_intervals.ipynb #a828e6f7
+# %% ../../nbs/library/830_intervals.ipynb #43a4d475
 @dataclass(frozen=True)
 class Interval:
     value: float
@@ -23,14 +24,14 @@ class Interval:
         return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
 
 
-def mean_interval(values: Any) -> Interval:
+def mean_interval(values: ArrayLike) -> Interval:
     """The mean of independent runs, with Student's t interval."""
     values = np.asarray(values, float)
     mean, half = values.mean(), stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)
     return Interval(mean, mean - half, mean + half)
 
 
-def count_text(hits: Any) -> str:
+def count_text(hits: Collection) -> str:
     """How many of `hits` are true, with an exact interval for their share."""
     count, total = int(np.sum(hits)), len(hits)
     low, high = stats.binomtest(count, total).proportion_ci()

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['library_ascent', 'library_linear_fit']
 
-# %% ../../nbs/library/810_lesson_checks.ipynb #d2521dcb
+# %% ../../nbs/library/810_lesson_checks.ipynb #a3f9cbea
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,9 +20,10 @@ from ..method.fast_ascent import fast_ascend
 from ..method.modules import ModuleNetwork
 from ..method.networks import MLP
 from ..method.optimiser import Schedule
-from ..method.training import Method, Trainer
+from ..method.trainer import Trainer
+from ..method.training import Method
 
-# %% ../../nbs/library/810_lesson_checks.ipynb #92ee3bcc
+# %% ../../nbs/library/810_lesson_checks.ipynb #e3d645bc
 def library_ascent(
     model: nn.Module,
     partner: nn.Module,
@@ -37,11 +38,11 @@ def library_ascent(
         # A plain ReLU network can take the library's fast path.
         hidden = tuple(layer.out_features for layer in layers[:-1])
         network: MLP | ModuleNetwork = MLP(x.shape[1], 1, hidden, z_layer=len(hidden))
-        parts = [[p.t() for p in one.parameters()] for one in (model, partner)]
+        parts = [[p.t() for p in network.parameters()] for network in (model, partner)]
     else:
         network = ModuleNetwork(model)
-        parts = [list(one.parameters()) for one in (model, partner)]
-    ours, theirs = (torch.cat([p.detach().flatten() for p in one]) for one in parts)
+        parts = [list(network.parameters()) for network in (model, partner)]
+    ours, theirs = (torch.cat([p.detach().flatten() for p in part]) for part in parts)
     return fast_ascend(Pair(network, ours, theirs), x, y.view(-1, 1), gamma, ascent)
 
 # %% ../../nbs/library/810_lesson_checks.ipynb #c9e6e1ca

@@ -48,9 +48,9 @@ def planted_k_study(size: str = "full", **jobs: Any) -> pd.DataFrame:
     )
     return pd.concat(run_jobs(_planted_row, None, cases, **jobs))
 
-# %% ../../nbs/studies/15_planted_k.ipynb #2dd30bae
+# %% ../../nbs/studies/15_planted_k.ipynb #c952f79e
 def false_alarms(runs: pd.DataFrame) -> pd.Series:
     """For each seed of the placebo, whether the held-out rule finds domains."""
-    one = runs.query("planted == 1 and K == 1").set_index("seed")
+    pooled = runs.query("planted == 1 and K == 1").set_index("seed")
     best = runs.query("planted == 1").groupby("seed")["held-out loss"].min()
-    return one["held-out loss"] > best + one["standard error"]
+    return pooled["held-out loss"] > best + pooled["standard error"]

@@ -6,7 +6,7 @@
 __all__ = ['D1', 'D2', 'one_domain_weights', 'averaged_weights', 'pooled_weights', 'variances', 'example_one', 'largest_kl',
            'fit_example', 'regression_study']
 
-# %% ../../nbs/studies/21_regression.ipynb #94dff803
+# %% ../../nbs/studies/21_regression.ipynb #681532b8
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import permutations
@@ -25,7 +25,8 @@ from ..method.jobs import run_jobs
 from ..method.losses import SQUARED
 from ..method.networks import MLP
 from ..method.optimiser import Schedule
-from ..method.training import ERM, Method, Trainer
+from ..method.trainer import Trainer
+from ..method.training import ERM, Method
 
 # %% ../../nbs/studies/21_regression.ipynb #b2397843
 def one_domain_weights(

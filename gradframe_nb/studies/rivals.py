@@ -6,7 +6,7 @@
 __all__ = ['DESIGN', 'GENERATED', 'RIVALS', 'many_values', 'heavy_tails', 'predictions_of', 'run_model', 'run_models',
            'target_scores', 'rivals', 'rivals_placebo', 'by_task', 'summary']
 
-# %% ../../nbs/studies/32_rivals.ipynb #e05e335f
+# %% ../../nbs/studies/32_rivals.ipynb #32e9be30
 import time
 from collections.abc import Callable
 from functools import partial
@@ -14,16 +14,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
 from ..course import is_small
-from ..evaluation.scoring import scorable, score
+from ..evaluation.metrics import scorable, score
 from ..method.jobs import run_jobs
-from ..method.minmax import Plan
+from ..method.plans import Plan
 from ..models.boosting import boosting
 from ..models.estimators import GRADFrameClassifier, GRADFrameRegressor
 from ..shift.measures import placebo
+from ..tables.columns import Tabular
 from ..tables.datasets import TASKS, load_task
 from ..tables.tasks import Task, make_task
 
@@ -74,8 +76,8 @@ GENERATED: dict[str, Callable[..., Task]] = {
     "skewed label": partial(heavy_tails, amounts=True),
 }
 
-# %% ../../nbs/studies/32_rivals.ipynb #edf3ce6f
-def predictions_of(model: Any, X: Any) -> np.ndarray:
+# %% ../../nbs/studies/32_rivals.ipynb #c48007da
+def predictions_of(model: BaseEstimator, X: Tabular) -> np.ndarray:
     """Probabilities or numbers. A target that differs from its source is expected."""
     predict = getattr(model, "predict_proba", model.predict)
     return getattr(model, "predictor_", predict)(X)
@@ -122,7 +124,7 @@ def _boosting(task: Task, seed: int) -> np.ndarray:
 def _lightgbm(task: Task, seed: int) -> np.ndarray:
     from lightgbm import LGBMClassifier, LGBMRegressor, early_stopping
 
-    (X, later), found = _with_categories(task), []
+    (X, later), predictions = _with_categories(task), []
     for bag in range(3 * seed, 3 * seed + 3):
         a, b, y_a, y_b = train_test_split(
             X, task.source.y, test_size=0.1, random_state=bag
@@ -142,13 +144,13 @@ def _lightgbm(task: Task, seed: int) -> np.ndarray:
         model.fit(
             a, y_a, eval_set=[(b, y_b)], callbacks=[early_stopping(30, verbose=False)]
         )
-        found.append(predictions_of(model, later))
-    return np.mean(found, axis=0)
+        predictions.append(predictions_of(model, later))
+    return np.mean(predictions, axis=0)
 
 
 RIVALS = {"catboost": _catboost, "boosting": _boosting, "lightgbm": _lightgbm}
 
-# %% ../../nbs/studies/32_rivals.ipynb #4570c6b3
+# %% ../../nbs/studies/32_rivals.ipynb #c2cf14c8
 _PLANS = {
     "gradframe": "auto",
     "erm": Plan(None),
@@ -206,7 +208,7 @@ def target_scores(task: Task, predicted: np.ndarray) -> tuple[float, float]:
         np.mean([-np.log(predicted[r, truth[r]].clip(1e-9)).mean() for r in parts])
     )
 
-
+# %% ../../nbs/studies/32_rivals.ipynb #06f363b6
 def _table(
     tasks: dict[str, tuple[str, Callable[[], Task]]], names: list[str], **jobs: Any
 ) -> pd.DataFrame:
@@ -257,7 +259,7 @@ def rivals_placebo(size: str = "full", **jobs: Any) -> pd.DataFrame:
         tasks, ["gradframe", *(["boosting"] if is_small(size) else RIVALS)], **jobs
     )
 
-
+# %% ../../nbs/studies/32_rivals.ipynb #6a344b23
 def by_task(runs: pd.DataFrame) -> pd.DataFrame:
     """A row for each task: the scores, our lead over the best rival, and fit times."""
     means = (

@@ -6,11 +6,10 @@
 __all__ = ['ASCENTS', 'DOMAIN_STEPS', 'MOST_SEEDS', 'clusters', 'Simulation', 'density_ratio', 'shift_measures', 'trends',
            'rising_seeds', 'simulations', 'by_reading']
 
-# %% ../../nbs/studies/11_simulations.ipynb #c17d9767
+# %% ../../nbs/studies/11_simulations.ipynb #7d59e4f6
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,11 +24,12 @@ from ..method.costs import Pair
 from ..method.domains import Split
 from ..method.fast_ascent import AscentBatch, ascend_together
 from ..method.losses import BINARY
-from ..method.minmax import Plan
 from ..method.networks import MLP
 from ..method.optimiser import Schedule
+from ..method.plans import Plan
 from ..method.stack import Stack
-from ..method.training import ERM, Trainer
+from ..method.trainer import Trainer
+from ..method.training import ERM
 
 # %% ../../nbs/studies/11_simulations.ipynb #50ab6e4a
 def clusters(
@@ -179,7 +179,7 @@ def rising_seeds(table: pd.DataFrame) -> int:
     """How many seeds have a positive rank correlation between the measure and the price."""
     return int((table.rank().corrwith(table.index.to_series().rank()) > 0).sum())
 
-# %% ../../nbs/studies/11_simulations.ipynb #dc653b5e
+# %% ../../nbs/studies/11_simulations.ipynb #ce4ff017
 ASCENTS = {
     "default": Ascent(),
     "20 safe steps": Ascent(20),
@@ -189,7 +189,7 @@ DOMAIN_STEPS = (300, 30, 10)
 MOST_SEEDS = 30  # of 40; chance gives so many once in a thousand tries, and we make 18
 
 
-def simulations(size: str = "full", **_: Any) -> dict[str, pd.DataFrame]:
+def simulations(size: str = "full", **_: object) -> dict[str, pd.DataFrame]:
     """Figures 2 and 3 for each seed, under each reading of what the paper leaves open."""
     readings = list(product(DOMAIN_STEPS, ASCENTS))
     seeds, readings = (2, readings[:1]) if is_small(size) else (40, readings)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['headline', 'ablation', 'shift_map']
 
-# %% ../../nbs/studies/31_when_helps.ipynb #14b2bd1b
+# %% ../../nbs/studies/31_when_helps.ipynb #3999040c
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -19,7 +19,8 @@ from ..evaluation.scoring import score_predictions
 from ..method.ascent import Ascent
 from ..method.domains import Domains
 from ..method.jobs import run_jobs
-from ..method.minmax import GRADFrame, Plan
+from ..method.minmax import GRADFrame
+from ..method.plans import Plan
 from ..models.boosting import boosting
 from ..models.fitting import fit
 from ..models.learner import Setup
@@ -37,11 +38,11 @@ from gradframe_nb.studies.rivals import (
     target_scores,
 )
 from ..tables.datasets import CLASSIFICATION_TASKS, load_task
-from ..tables.encoding import Encoder
+from ..tables.encoding import fit_encoder
 from ..tables.simulated import simulated_task
 from ..tables.tasks import Part, Task
 
-# %% ../../nbs/studies/31_when_helps.ipynb #785d7e6b
+# %% ../../nbs/studies/31_when_helps.ipynb #27a69325
 _SMALL: dict[str, Callable[[], Task]] = {
     "small": partial(simulated_task, 3000, concept=1.5, features=12)
 }
@@ -61,10 +62,10 @@ def _real(*names: str) -> dict[str, Callable[[], Task]]:
 def _sampled_boosting(task: Task, seed: int) -> dict[str, tuple[np.ndarray, str]]:
     """Boosting on our encoding, without and with the sampler's rows."""
     classifies, source = task.kind == "classification", task.source
-    encoder = Encoder.fit(source.X)
+    encoder = fit_encoder(source.X)
     sampler = GRADFrameSampler(random_state=seed, kind=task.kind)
 
-    def predicted(X: pd.DataFrame, y: Any) -> np.ndarray:
+    def predicted(X: pd.DataFrame, y: pd.Series) -> np.ndarray:
         model = boosting(classifies, random_state=seed).fit(
             encoder.transform(X).numpy(), y
         )
@@ -103,7 +104,7 @@ def headline(size: str = "full", **jobs: Any) -> dict[str, pd.DataFrame]:
         result.runs["setting"] = [runs[method][1] for method in result.runs["method"]]
     return as_tables("headline", results)
 
-# %% ../../nbs/studies/31_when_helps.ipynb #2ce20d34
+# %% ../../nbs/studies/31_when_helps.ipynb #405882ef
 _PAPER, _CAPPED = Recipe.named("paper"), Ascent(radius=2)
 _OFF: dict = dict.fromkeys(
     ["weigh", "calibrate", "target_encoding", "log_link", "time"], False
@@ -155,7 +156,7 @@ def _latest_alone(task: Task) -> Task:
     halves = pd.Series(np.resize(["one", "other"], rows.sum()), part.X.index[rows])
     return replace(task, source=Part(part.X[rows], pd.Series(part.y)[rows], halves))
 
-
+# %% ../../nbs/studies/31_when_helps.ipynb #bffb6d12
 def ablation(size: str = "full", **jobs: Any) -> pd.DataFrame:
     """ERM as the recipe grows, and each kind of fictitious row forced on a small model."""
     recipes = {step: (recipe, Plan(None)) for step, recipe in _RECIPES.items()}
@@ -187,7 +188,7 @@ def ablation(size: str = "full", **jobs: Any) -> pd.DataFrame:
             records += [(name, part, k, 0, value) for k, value in zip(names, scores)]
     return pd.DataFrame(records, columns=["task", "part", "step", "seed", "score"])
 
-
+# %% ../../nbs/studies/31_when_helps.ipynb #73963d00
 def _map_cell(n: int, dial: str, amount: float, path: str, seed: int) -> list[tuple]:
     dials: dict = {dial: amount}
     task = simulated_task(n, features=20, path=path, seed=seed, **dials)

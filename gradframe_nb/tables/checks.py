@@ -48,7 +48,7 @@ def unarrived_labels(y: pd.Series, cut: Cut) -> tuple[np.ndarray, list[str]]:
     )
     return run, [note]
 
-# %% ../../nbs/library/345_checks.ipynb #9530bbd5
+# %% ../../nbs/library/345_checks.ipynb #fea27142
 def _follows(ranks: np.ndarray, time: np.ndarray, bins: np.ndarray) -> bool:
     """Whether time explains the column, and nearly every pair of rows agrees in order."""
     signs = np.sign(ranks - np.roll(ranks, 1)) * np.sign(time - np.roll(time, 1))
@@ -85,7 +85,7 @@ def calendar_columns(X: pd.DataFrame, cut: Cut) -> dict[str, str]:
         span, day = np.ptp(time), cut.dates.dt.day_of_year.to_numpy(float)[rows]
         clocks = {"seasonal": (day, _bins(day, 7))} if span > 400 else {}
         clocks["counter"] = (time, _bins(time, 7 if span > 100 else 0))
-    found: dict[str, str] = {}
+    restating: dict[str, str] = {}
     for name, column in X.iloc[rows].items():
         is_word = column.dtype.kind not in "fiubMm"
         codes, values = pd.factorize(
@@ -98,5 +98,5 @@ def calendar_columns(X: pd.DataFrame, cut: Cut) -> dict[str, str]:
         for kind, (clock, bins) in clocks.items():
             few = is_code and len(values) <= 60 and _settled_by(codes + 1, bins)
             if few or (not is_word and _follows(ranks, clock, bins)):
-                found.setdefault(name, kind)
-    return found
+                restating.setdefault(name, kind)
+    return restating

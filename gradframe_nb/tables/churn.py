@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['churn_table', 'churn_snapshots']
 
-# %% ../../nbs/library/330_churn.ipynb #f9e2dd64
+# %% ../../nbs/library/330_churn.ipynb #1950e1b6
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -64,7 +64,7 @@ def _amounts(column: pd.Series) -> pd.Series:
         )
     return column
 
-# %% ../../nbs/library/330_churn.ipynb #ac7eedd2
+# %% ../../nbs/library/330_churn.ipynb #b2762252
 @dataclass
 class _Log:
     """The usable lines in order of time, and the last day that they cover."""
@@ -83,7 +83,7 @@ class _Log:
         date: str,
         numbers: dict[str, str | None],
         attributes: Sequence[str],
-        end: Any,
+        end: str | date | None,
         dayfirst: bool | None,
     ) -> "_Log":
         log = log.reset_index(drop=True)
@@ -109,7 +109,9 @@ class _Log:
         return cls(usable, sums, carried, last_day, len(lines) - len(usable))
 
 
-def _last_day(days: pd.Series, end: Any, dayfirst: bool | None) -> pd.Timestamp:
+def _last_day(
+    days: pd.Series, end: str | date | None, dayfirst: bool | None
+) -> pd.Timestamp:
     """The log's last day. After it, silence would pass for churn."""
     ordered = days.drop_duplicates().sort_values()
     if end is not None:
@@ -158,7 +160,7 @@ def _first_days(early: pd.DataFrame, sums: Sequence[str], window: int) -> pd.Dat
         table["mean_price"] = table["amount_total"] / units.where(units > 0)
     return table
 
-# %% ../../nbs/library/330_churn.ipynb #686ff6cd
+# %% ../../nbs/library/330_churn.ipynb #0b03f5ba
 def churn_table(
     log: pd.DataFrame,
     customer: str,
@@ -170,7 +172,7 @@ def churn_table(
     attributes: Sequence[str] = (),
     window: int = 30,
     horizon: int = 365,
-    end: Any = None,
+    end: str | date | None = None,
     dayfirst: bool | None = None,
 ) -> pd.DataFrame:
     """Describe each customer by their first days, and say whether they came back.
@@ -311,7 +313,7 @@ def _snapshot(
     latest = log.attributes.loc[ever["line"].last()].set_axis(table.index)
     return table.join(latest.rename(columns={n: f"latest {n}" for n in table}))
 
-# %% ../../nbs/library/330_churn.ipynb #21814dca
+# %% ../../nbs/library/330_churn.ipynb #558edfa2
 def churn_snapshots(
     log: pd.DataFrame,
     customer: str,
@@ -324,7 +326,7 @@ def churn_snapshots(
     horizon: int = 90,
     active: int = 365,
     every: str = "M",
-    end: Any = None,
+    end: str | date | None = None,
     dayfirst: bool | None = None,
 ) -> pd.DataFrame:
     """Describe each active customer on each of several dates, up to the log's last.

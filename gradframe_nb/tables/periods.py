@@ -6,17 +6,18 @@
 __all__ = ['Times', 'serial_dates', 'read_times', 'read_dates', 'named_in_order', 'from_the_break', 'word_groups', 'month_places',
            'read_groups']
 
-# %% ../../nbs/library/305_periods.ipynb #7c9a2d24
+# %% ../../nbs/library/305_periods.ipynb #83a3f594
 import re
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from .numerals import ascii_digits, with_values
 
-# %% ../../nbs/library/305_periods.ipynb #b59971f0
+# %% ../../nbs/library/305_periods.ipynb #53391a00
 _MONTH = (
     "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
@@ -48,7 +49,7 @@ _PERIODS = [
 ]
 
 
-def _period(text: str) -> tuple[Any, str | None]:
+def _period(text: str) -> tuple[pd.Timestamp | None, str | None]:
     """The start of the period that `text` spells, and its unit."""
     for unit, pattern in _PERIODS:
         if not (match := re.fullmatch(pattern, text)):
@@ -66,8 +67,8 @@ def _period(text: str) -> tuple[Any, str | None]:
         return start, "F" if "fy" in text else unit
     return pd.NaT, None
 
-# %% ../../nbs/library/305_periods.ipynb #03bf9bdf
-def _settled(name: Any, texts: pd.Series, short: bool) -> pd.Series:
+# %% ../../nbs/library/305_periods.ipynb #92f76c39
+def _settled(name: Hashable, texts: pd.Series, short: bool) -> pd.Series:
     """`texts`, with the spellings that only the whole column settles rewritten."""
     pairs = texts.str.extract(r"^(\d{4}|\d\d?)[-/](\d{4}|\d\d)$").dropna().astype(int)
     if len(pairs) == len(texts) > 1:
@@ -97,7 +98,7 @@ def _settled(name: Any, texts: pd.Series, short: bool) -> pd.Series:
         )
     return texts
 
-# %% ../../nbs/library/305_periods.ipynb #c579efdc
+# %% ../../nbs/library/305_periods.ipynb #77dc8b46
 _CLOCK = r"(?:[ t,].*)?"
 _DAY_AND_MONTH = rf"^(\d\d?)[./-] ?(\d\d?)[./-] ?(?:\d{{4}}|\d\d){_CLOCK}$"
 _NAMED_MONTH = rf"(?:{_MONTH})[-/., ]*"
@@ -115,7 +116,7 @@ _DATE = "|".join(
 
 
 def _day_comes_first(
-    name: Any, texts: pd.Series, parts: pd.DataFrame, dayfirst: bool | None
+    name: Hashable, texts: pd.Series, parts: pd.DataFrame, dayfirst: bool | None
 ) -> bool:
     day_first, month_first = (parts[0] > 12).any(), (parts[1] > 12).any()
     if day_first and month_first:
@@ -132,7 +133,7 @@ def _day_comes_first(
     return bool(day_first or (dayfirst and not month_first))
 
 
-def _dates(name: Any, texts: pd.Series, dayfirst: bool | None) -> pd.Series:
+def _dates(name: Hashable, texts: pd.Series, dayfirst: bool | None) -> pd.Series:
     """Texts that have the shape of a date, parsed. An impossible one is an error."""
     parts = texts.str.extract(_DAY_AND_MONTH).dropna().astype(int)
     first = _day_comes_first(name, texts, parts, dayfirst)
@@ -163,7 +164,7 @@ _RESPELLINGS = {
 
 
 def _parse(
-    name: Any, texts: pd.Series, dayfirst: bool | None, short: bool
+    name: Hashable, texts: pd.Series, dayfirst: bool | None, short: bool
 ) -> pd.DataFrame:
     """The `start` and `unit` of each distinct text. Both are missing if it isn't time."""
     texts = texts.map(lambda text: ascii_digits(text).lower())
@@ -173,8 +174,8 @@ def _parse(
                 texts = texts.str.replace(spelling, plain, regex=True)
         texts = _settled(name, texts, short)
     is_date = texts.str.fullmatch(_DATE).astype(bool)
-    found = {row: _period(text) for row, text in texts[~is_date][:5000].items()}
-    table = pd.DataFrame(found.values(), list(found), ["start", "unit"])
+    periods = {row: _period(text) for row, text in texts[~is_date][:5000].items()}
+    table = pd.DataFrame(periods.values(), list(periods), ["start", "unit"])
     tables = [table.dropna().astype({"start": "datetime64[us]"})]
     if is_date.any():
         dates = _dates(name, texts[is_date], dayfirst)
@@ -182,7 +183,7 @@ def _parse(
     filled = [table for table in tables if len(table)]
     return pd.concat(filled or tables).reindex(texts.index)
 
-# %% ../../nbs/library/305_periods.ipynb #53af0b44
+# %% ../../nbs/library/305_periods.ipynb #81386b6f
 @dataclass
 class Times:
     """When each row's period starts, and how long the periods are.
@@ -254,12 +255,12 @@ def read_times(
     if texts.empty:
         return None
     try:
-        found = _parse(column.name, texts, dayfirst, expected)
+        parsed = _parse(column.name, texts, dayfirst, expected)
     except ValueError as error:
         if numeric and "month first" not in str(error):
             return None
         raise
-    if (unread := found["start"].isna()).any():
+    if (unread := parsed["start"].isna()).any():
         if expected and not numeric and unread.mean() < 0.5:
             raise ValueError(
                 f"Column {column.name!r} holds dates or periods, but "
@@ -268,9 +269,9 @@ def read_times(
         strays = ~texts[unread].str.contains(r"\d")
         if expected or not strays.all() or np.isin(codes, strays.index).mean() > 0.5:
             return None
-        found = found[~unread]
-    starts = found["start"].reindex(codes).set_axis(column.index).rename(column.name)
-    units = found["unit"].unique()
+        parsed = parsed[~unread]
+    starts = parsed["start"].reindex(codes).set_axis(column.index).rename(column.name)
+    units = parsed["unit"].unique()
     return Times(starts, min(units, key="FDWMQHY".index))
 
 
@@ -283,7 +284,7 @@ def read_dates(column: pd.Series, dayfirst: bool | None = None) -> pd.Series:
     example = f", but {column.dropna().tolist()[0]!r}" if column.notna().any() else ""
     raise ValueError(f"Column {column.name!r} holds no dates{example}.")
 
-# %% ../../nbs/library/305_periods.ipynb #7fbe2da2
+# %% ../../nbs/library/305_periods.ipynb #be248b31
 _COUNTED = r"^(?:day|week|wk|month|quarter|q|year|period|wave|round)[-_ ]?(\d+)$"
 
 
@@ -337,7 +338,7 @@ def _places_in_time(
     )
     return from_the_break(column, counts, codes, 4) if some_quarters else counts
 
-
+# %% ../../nbs/library/305_periods.ipynb #6ad5ab14
 def word_groups(column: pd.Series) -> pd.Series:
     """Groups that are no dates. They have an order if they are months, or count."""
     codes, distinct = pd.factorize(column)
@@ -360,8 +361,9 @@ def word_groups(column: pd.Series) -> pd.Series:
         )
     ordered = places is not None
     keys = texts.groupby(folded).transform("min") if places is None else places
-    rows = [part.reindex(codes).set_axis(column.index) for part in (texts, keys)]
-    return named_in_order(rows[not ordered].rename(column.name), rows[1], ordered)
+    texts, keys = (part.reindex(codes).set_axis(column.index) for part in (texts, keys))
+    names = texts if ordered else keys
+    return named_in_order(names.rename(column.name), keys, ordered)
 
 
 def month_places(column: pd.Series) -> pd.Series:
@@ -377,7 +379,7 @@ def month_places(column: pd.Series) -> pd.Series:
     )
 
 
-def read_groups(groups: Any) -> pd.Series:
+def read_groups(groups: ArrayLike) -> pd.Series:
     """The `groups` of `fit` as a categorical, ordered if they are numbers or time."""
     if np.ndim(groups) != 1:
         raise ValueError("groups must be one column, with the domain of each row.")

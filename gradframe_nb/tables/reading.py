@@ -5,17 +5,18 @@
 # %% auto #0
 __all__ = ['Cells', 'read_cells', 'read_table', 'csv_text', 'xlsx_bytes']
 
-# %% ../../nbs/library/310_reading.ipynb #127d8f07
+# %% ../../nbs/library/310_reading.ipynb #f546dee1
 import csv
 import gzip
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 from pathlib import Path
+from typing import TYPE_CHECKING
 from zipfile import BadZipFile
 
 import numpy as np
@@ -24,19 +25,19 @@ from pyarrow import ArrowException, parquet
 
 from .columns import check_width, find_column
 from .notes import Note, tell
-from gradframe_nb.tables.numerals import (
-    MISSING,
-    number_readings,
-    with_values,
-)
+from .numerals import MISSING, number_readings, with_values
 from .periods import read_times
 from .placeholders import stray_words, unknown_cells
 
-# %% ../../nbs/library/310_reading.ipynb #3dc3abb6
+# %% ../../nbs/library/310_reading.ipynb #2b1f2b67
+if TYPE_CHECKING:
+    from _csv import Reader
+
+# %% ../../nbs/library/310_reading.ipynb #267be31f
 _MOST_BYTES = 500_000_000
 
 
-def _lines(text: str, delimiter: str) -> Iterator[list[str]]:
+def _lines(text: str, delimiter: str) -> "Reader":
     return csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
 
 
@@ -179,7 +180,7 @@ def _under_header(typed: pd.DataFrame, name: str) -> pd.DataFrame:
     rows = typed.iloc[body.index, body.columns].where(body.notna().to_numpy(), None)
     return rows.set_axis(names, axis=1).reset_index(drop=True)
 
-# %% ../../nbs/library/310_reading.ipynb #13ffd75d
+# %% ../../nbs/library/310_reading.ipynb #ecdf0544
 def _distinct(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
     """Each row's number among the distinct texts, and those, the commonest first."""
     codes, values = pd.factorize(_tidied(column.to_numpy(object)))
@@ -209,6 +210,9 @@ def _words(texts: pd.Series, rows: int) -> pd.Series:
     is_code = texts.str.fullmatch(r"\S*\d\S*") | (len(texts) > max(0.9 * rows, 20))
     spelled = texts.where(is_code, texts.groupby(folded).transform("first"))
     return spelled.where(~folded.isin(MISSING))
+
+# %% ../../nbs/library/310_reading.ipynb #3bce4d10
+_NUMBER_KINDS = ("decimal", "empty", "integer", "floating", "mixed-integer-float")
 
 
 @dataclass
@@ -295,9 +299,6 @@ class Cells:
         for name, column in exact_codes.items():
             table[name] = column
         return table
-
-
-_NUMBER_KINDS = ("decimal", "empty", "integer", "floating", "mixed-integer-float")
 
 # %% ../../nbs/library/310_reading.ipynb #938bc320
 _UNREADABLE = (

@@ -13,7 +13,7 @@ import pandas as pd
 
 from .tasks import Task, make_task
 
-# %% ../../nbs/library/370_simulated_churn.ipynb #e077a22c
+# %% ../../nbs/library/370_simulated_churn.ipynb #5e1c5852
 _FAMILIES = (
     "demographics",
     "transactions",
@@ -65,10 +65,12 @@ def _positions(
     regime = np.repeat(
         range(count), lengths[::-1]
     )  # the later regimes take what is left over
-    source = regime[step.clip(max=steps - 1)] / max(count - 1, 1) * (path != "sudden")
+    source = regime[step.clip(max=steps - 1)] / max(count - 1, 1)
+    if path == "sudden":
+        source = np.zeros_like(source)
     return np.where(step < steps, source, 0.5 if path == "reversal" else 4 / 3)
 
-
+# %% ../../nbs/library/370_simulated_churn.ipynb #411cf7c1
 def simulate_churn(
     n: int = 20_000,
     *,
@@ -161,7 +163,7 @@ def simulate_churn(
     table.attrs["simulated"] = True
     return table
 
-
+# %% ../../nbs/library/370_simulated_churn.ipynb #835d4d69
 def simulated_task(
     n: int = 20_000, *, by: str = "month", domains: int | None = None, **dials: Any
 ) -> Task:

@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['Part', 'Task', 'select', 'label_kind', 'repeated_rows', 'leave_out', 'split_columns', 'make_task']
 
-# %% ../../nbs/library/340_tasks.ipynb #de4d9b35
+# %% ../../nbs/library/340_tasks.ipynb #5441bea8
 import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, SupportsIndex
+from typing import SupportsIndex
 
 import numpy as np
 import pandas as pd
@@ -24,8 +24,9 @@ from gradframe_nb.tables.columns import (
     listed,
 )
 from gradframe_nb.tables.groups import (
-    Cut,
     Gap,
+    Names,
+    cut_column,
     merge_consecutive,
     merge_strays,
     strays,
@@ -234,7 +235,7 @@ def repeated_rows(source: Part, target: Part) -> str | None:
             )
     return None
 
-# %% ../../nbs/library/340_tasks.ipynb #eea832a5
+# %% ../../nbs/library/340_tasks.ipynb #1b9dc494
 def _default_target(groups: pd.Series) -> list[str]:
     """The last quarter of ordered groups, or every fourth group by size."""
     small, names = strays(groups), list(groups.cat.categories)
@@ -254,6 +255,19 @@ def _merge_small(groups: pd.Series, count: int | None) -> pd.Series:
     return groups.astype(object).where(groups.isin(kept), "(other)").astype("category")
 
 
+def _merge_periods(
+    source: Part, held: Part, small: list, count: int | None
+) -> list[str]:
+    """Merge stray periods, then the source's into `count` domains. Return the notes."""
+    held.groups, notes = merge_strays(held.groups, small)
+    if sum(name not in small for name in source.groups.cat.categories) >= (count or 2):
+        source.groups, merged = merge_strays(source.groups, small)
+        notes += merged
+    most = min(len(source.groups.cat.categories), 8)
+    source.groups = merge_consecutive(source.groups, most if count is None else count)
+    return notes
+
+# %% ../../nbs/library/340_tasks.ipynb #8fedff0b
 def leave_out(reasons: dict[str, pd.Series]) -> tuple[np.ndarray, list[str]]:
     """The rows for which any reason holds, and a note that counts each reason's."""
     gone, notes = np.zeros(len(next(iter(reasons.values()))), bool), []
@@ -287,17 +301,17 @@ def split_columns(
         )
     return X, df[roles[0]], df[roles[1]], None if id is None else df[roles[2]]
 
-# %% ../../nbs/library/340_tasks.ipynb #dbc1784e
+# %% ../../nbs/library/340_tasks.ipynb #0ec6167b
 def make_task(
     df: pd.DataFrame,
     label: str,
     by: str,
-    target: Any = None,
+    target: Names = None,
     *,
     domains: SupportsIndex | None = None,
     period: str | None = None,
     quantiles: int | None = None,
-    gap: Any = None,
+    gap: Gap | None = None,
     drop: Sequence[str] = (),
     id: str | None = None,
     dayfirst: bool | None = None,
@@ -357,7 +371,7 @@ def make_task(
     Column 'month' is read in order of time.
     """
     X, y, column, ids = split_columns(df, label, by, id, drop)
-    cut = Cut.of(column, period, quantiles, dayfirst, target, gap is not None)
+    cut = cut_column(column, period, quantiles, dayfirst, target, gap is not None)
     groups, ordered = cut.groups, bool(cut.groups.cat.ordered)
     if len(groups.cat.categories) < 2:
         raise ValueError(
@@ -386,16 +400,7 @@ def make_task(
     )
     count = None if domains is None else operator.index(domains)
     if ordered:
-        small = strays(cut.groups)
-        held.groups, merged = merge_strays(held.groups, small)
-        notes += merged
-        if sum(group not in small for group in rest) >= (count or 2):
-            source.groups, merged = merge_strays(source.groups, small)
-            notes += merged
-        most = min(len(source.groups.cat.categories), 8)
-        source.groups = merge_consecutive(
-            source.groups, most if count is None else count
-        )
+        notes += _merge_periods(source, held, strays(cut.groups), count)
     else:
         source.groups = _merge_small(source.groups, count)
     names = list(groups.cat.categories)
