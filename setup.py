@@ -13,7 +13,10 @@ setup(
     # The stored runs travel with the package, so that a notebook opened on its own finds them.
     packages=[*find_packages(include=["gradframe_nb*"]), "gradframe_nb_results"],
     package_dir={"gradframe_nb_results": "nbs/results"},
-    package_data={"gradframe_nb_results": ["*.csv", "*.json"]},
+    package_data={
+        "gradframe_nb": ["py.typed"],
+        "gradframe_nb_results": ["*.csv", "*.json"],
+    },
     install_requires=settings["requirements"].split(),
     extras_require={
         name: settings[f"{name}_requirements"].split()

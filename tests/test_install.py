@@ -57,7 +57,7 @@ def colab(tmp_path_factory):
 
 def test_the_set_up_cell_upgrades_nothing_and_brings_no_nbdev(colab):
     installed = run(colab, "env/bin/pip", "list", "--format=freeze").split()
-    assert {*COLAB, "gradframe_nb==0.2.0"} <= set(installed)
+    assert {*COLAB, "gradframe_nb==0.3.0"} <= set(installed)
     assert not any(line.startswith("nbdev") for line in installed)
 
 

@@ -20,7 +20,7 @@ from gradframe_nb import (
 from gradframe_nb.method import batches, domains
 from gradframe_nb.models import reasons
 from gradframe_nb.practice import outcomes
-from gradframe_nb.shift import choose_k, measures
+from gradframe_nb.shift import choose_k, sides
 from gradframe_nb.tables import encoding, reading, values
 from gradframe_nb.tables.encoding import fit_encoder
 from gradframe_nb.tables.labels import Labels
@@ -39,9 +39,9 @@ def numbers(rows, columns=1):
     return pd.DataFrame(np.random.default_rng(0).normal(size=(rows, columns)))
 
 
-def sides(rows):
+def each_side(rows):
     part = Part(numbers(rows), pd.Series(np.arange(rows) % 2), pd.Series([0] * rows))
-    measures.both_sides(Task(part, part))
+    sides.both_sides(Task(part, part))
 
 
 def features(count):
@@ -64,7 +64,7 @@ def groups(count):
 
 REFUSED = {
     "fewest rows to fit": lambda n: DGRegressor(recipe=TINY).fit(numbers(n), range(n)),
-    "fewest rows on each side of a diagnosis or report": sides,
+    "fewest rows on each side of a diagnosis or report": each_side,
     "most columns": lambda n: fit_encoder(numbers(3, n)),
     "most features, once text is one-hot encoded": features,
     "most classes": lambda n: Labels.fit(np.arange(3.0 * n) % n, classifies=True),
@@ -79,8 +79,8 @@ CONSTANTS = {
     "most one-hot values of a text column": values.MAX_CATEGORIES,
     "most standard deviations from a number's mean": encoding._CLIP,
     "most rows in the folds": Recipe.fold_rows,
-    "most rows used to diagnose each side": measures._MOST_ROWS,
-    "most categories in a diagnosis": measures._MOST_CATEGORIES,
+    "most rows used to diagnose each side": sides._MOST_ROWS,
+    "most categories in a diagnosis": sides._MOST_CATEGORIES,
     "most columns that can be reasons": reasons._MOST_COLUMNS,
     "most gibibytes of a table on the GPU": batches.RESIDENT_BYTES / 2**30,
 }

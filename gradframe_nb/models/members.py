@@ -36,7 +36,7 @@ from .forest import Forest, Trees
 from .source import Source
 from ..tables.labels import Labels
 
-# %% ../../nbs/library/430_members.ipynb #d46d6d03
+# %% ../../nbs/library/430_members.ipynb #3d79b1ca
 @dataclass
 class FittedEstimators:
     """Fitted scikit-learn estimators, with the interface of a stack."""
@@ -53,7 +53,7 @@ class FittedEstimators:
     def failed(self) -> np.ndarray:
         return np.zeros(len(self.models), bool)
 
-    def on_cpu(self) -> "Fitted | Trees":
+    def on_cpu(self) -> "FittedEstimators | Trees":
         """Plain boosting becomes arrays, which can be saved."""
         model, labels = self.models[0], self.labels
         plain = (

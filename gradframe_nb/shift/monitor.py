@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['Monitoring', 'monitor', 'expected_auroc']
 
-# %% ../../nbs/library/670_monitor.ipynb #64ea0634
-from dataclasses import dataclass, field
+# %% ../../nbs/library/670_monitor.ipynb #a319a0b8
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,6 +44,7 @@ from ..tables.encoding import Encoder
 from ..tables.groups import Cut, cut_column
 from ..tables.notes import Note, tell
 from ..tables.placeholders import unknown_cells
+from ..tables.snapshot_words import horizon_of, plain_name
 from ..tables.summaries import Summary
 from ..tables.values import category_places, column_numbers
 
@@ -56,7 +57,7 @@ from ..models.expected import expected_auroc  # noqa: F401
 
 _all_ = ["expected_auroc"]  # a lesson imports it from here
 
-# %% ../../nbs/library/670_monitor.ipynb #a291bb78
+# %% ../../nbs/library/670_monitor.ipynb #a05c9bd5
 def _findings(
     table: pd.DataFrame, drift: pd.DataFrame, held_out_score: float
 ) -> list[str]:
@@ -67,7 +68,11 @@ def _findings(
         latest = f"The latest is {alerts.index[-1]}. {alerts['reason'].iloc[-1]}"
         text = [f"Alerts in {len(alerts)} of {len(table)} periods.", latest]
         faults = drift[drift["kind"] != "drift"]
-        if earlier := [c for c in faults["column"].unique() if repr(c) not in latest]:
+        if earlier := [
+            c
+            for c in faults["column"].unique()
+            if repr(c) not in latest and repr(plain_name(c)) not in latest
+        ]:
             text.append(
                 f"Earlier periods had new gaps, units or values in {listed(earlier)}."
             )
@@ -228,7 +233,7 @@ def _aligned(
             )
     return pd.DataFrame(columns), notes
 
-# %% ../../nbs/library/670_monitor.ipynb #1ade51aa
+# %% ../../nbs/library/670_monitor.ipynb #cda95916
 def _drift(
     model: Predictor,
     summaries: list[Summary],
@@ -242,13 +247,16 @@ def _drift(
         for k, summary in enumerate(summaries)
         if k in used and folded(summary.name) != folded(by)
     ]
+    snapshots = horizon_of(X.columns) is not None
     for summary in watched:
         cells, weight = X[summary.name], weights[summary.name]
         read = summary.read(cells)
+        named = (
+            replace(summary, name=plain_name(summary.name)) if snapshots else summary
+        )
         for order, (period, rows) in enumerate(periods.items()):
-            if drift := column_drift(
-                summary, read[rows], cells.iloc[rows], len(watched)
-            ):
+            if drift := column_drift(named, read[rows], cells.iloc[rows], len(watched)):
+                drift.column = summary.name
                 alert = drift.kind != "drift" or weight >= min(
                     _LEAST_DEPENDENCE, 1 / len(watched)
                 )

@@ -40,7 +40,7 @@ def with_ages(
         )
     return X, notes
 
-# %% ../../nbs/library/332_ages.ipynb #42c8a64c
+# %% ../../nbs/library/332_ages.ipynb #b9ac34a8
 @dataclass(frozen=True)
 class Clock:
     """The `column` that has each row's period, and the dates measured from it."""
@@ -56,7 +56,7 @@ class Clock:
         if not dated:
             return frame, []
         if folded(self.column) not in given:
-            advice = f"is measured from each row's own period, and there is no column {self.column!r} to give that."
+            advice = f"is measured from each row's own period, and there is no column {self.column!r} to give that. Add one, with each row's date or period."
             notes: list[Note] = [
                 BrokenColumn(f"The date in column {name!r} {advice}", name)
                 for name in dated
