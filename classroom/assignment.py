@@ -94,13 +94,13 @@ class Assignment:
             code = ast.get_source_segment(source, node) or ""
             match node:
                 case ast.FunctionDef(decorator_list=[ast.Call() as call]):
-                    options = {k.arg: ast.literal_eval(k.value) for k in call.keywords}
+                    options = {k.arg: ast.unparse(k.value) for k in call.keywords}
                     checks.append(
                         Check(
                             question=node.name.partition("_")[0],
                             code=f"@{ast.unparse(call)}\n{code}",
-                            points=options["points"],
-                            hidden=options.get("hidden", False),
+                            points=int(options["points"]),
+                            hidden=options.get("hidden") == "True",
                             reads=[argument.arg for argument in node.args.args],
                         )
                     )

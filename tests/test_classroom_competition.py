@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from classroom.commands import app
 from classroom.competition import data
 from classroom.competition.entries import read_entry
-from classroom.competition.examples import example_entries
+from classroom.competition.examples import example_entries, steady_columns
 from classroom.competition.ranking import leaderboard, standings
 from classroom.handouts import write_competition
 
@@ -22,6 +22,7 @@ IDS = pd.Series(["c1", "c2", "c3"])
 def test_the_random_split_and_the_future_pick_different_winners(seed):
     drawn = data.draw(seed)
     board = leaderboard(drawn.held_out, example_entries(drawn.train, drawn.held_out))
+    assert set(data.COLUMNS) - set(steady_columns(drawn.train)) == set(drawn.unstable)
     assert board.index[0] == "boosting_steady_columns"
     assert board["random split's rank"].idxmin() == "boosting_all_columns"
     assert board.verdict["boosting_all_columns"] == "behind"
@@ -67,6 +68,7 @@ def test_the_interval_covers_a_real_gap():
     "text",
     [
         "id,probability\nc3,1\nc1,0.25\nc2,5e-1\n",
+        "id;probability\nc1;0,250\nc2;0,500\nc3;1,000\n",
         ",id,probability\n0,c1,0.25\n1,c2,0.5\n2,c3,1\n",
         "\ufeffProbability;ID\r\n0,25;C1\r\n0,5; c2\r\n1;c3\r\n;\r\n",
     ],
@@ -110,7 +112,10 @@ def test_one_command_scores_the_good_entries_and_names_the_rest(tmp_path):
     (folder / "essay.pdf").write_bytes(b"%PDF\xff\xfe\x00")
     (folder / ".DS_Store").touch()
     done = CliRunner().invoke(app, ["score", str(folder)], obj=tmp_path)
-    assert "Scored 4 of 6" in done.output and "essay.pdf: Not scored" in done.output
+    assert (
+        "Scored 4 of 6" in done.output
+        and "essay.pdf: Not scored. It isn't a CSV" in done.output
+    )
     results = tmp_path / "lecturer/example_entries_results"
     names = {
         c.value: c.data_type

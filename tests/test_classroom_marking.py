@@ -92,4 +92,4 @@ def test_a_student_checks_their_work_from_the_notebook_and_its_zip(tmp_path):
         if cell.source.startswith("grader.check")
     ]
     assert ["All test cases passed" in text for text in shown] == [True, False, True]
-    assert "cross term" in shown[1]
+    assert "cross term" in shown[1] and "Only the form" in shown[2]

@@ -16,7 +16,12 @@ def read_entry(path: Path, ids: pd.Series) -> np.ndarray:
     """The probabilities in the order of `ids`. A ValueError says what is wrong."""
     if path.stat().st_size > MOST_BYTES:
         raise ValueError(f"It is larger than {MOST_BYTES // 10**6} MB.")
-    cells = read_cells(path)
+    try:
+        cells = read_cells(path)
+    except ValueError as error:
+        if isinstance(error.__cause__, UnicodeError):  # its advice names an option
+            raise ValueError("It isn't a CSV file saved as UTF-8.") from error
+        raise
     id_column = find_column("id", cells.table.columns)
     column = find_column("probability", cells.table.columns)
     table = cells.typed(text=[id_column])

@@ -2,6 +2,7 @@ import numpy as np
 from otter.test_files import test_case
 
 TRUTH = {}
+FORM_ONLY = "Only the form was checked. The answer itself is checked at marking."
 
 
 @test_case(points=2)
@@ -61,7 +62,7 @@ def q2_against_an_optimiser(anchor_weights):
     )
 
 
-@test_case(points=0)
+@test_case(points=0, success_message=FORM_ONLY)
 def q3_the_form_of_the_answer(causes, effects, sensors):
     for names in (causes, effects):
         assert names is not ... and len(set(names) & set(sensors)) == len(names) == 2, (

@@ -2,6 +2,7 @@ import numpy as np
 from otter.test_files import test_case
 
 TRUTH = {}
+FORM_ONLY = "Only the form was checked. The answer itself is checked at marking."
 
 
 @test_case(points=2)
@@ -56,7 +57,7 @@ def q2_where_it_diverges(mean_squared_weight):
     )
 
 
-@test_case(points=0)
+@test_case(points=0, success_message=FORM_ONLY)
 def q3_the_form_of_the_answer(kinds, changed_column):
     assert isinstance(kinds, dict), "Set kinds to a dictionary."
     assert set(kinds) == {"east", "north", "south", "west"}, (

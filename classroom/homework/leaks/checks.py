@@ -2,6 +2,7 @@ import numpy as np
 from otter.test_files import test_case
 
 TRUTH = {}
+FORM_ONLY = "Only the form was checked. The answer itself is checked at marking."
 
 
 def as_lists(splits):
@@ -51,7 +52,7 @@ def q2_against_counting(expected_best):
         )
 
 
-@test_case(points=0)
+@test_case(points=0, success_message=FORM_ONLY)
 def q3_the_form_of_the_answer(leaky_column, honest_auroc, columns):
     assert leaky_column in columns, "Set leaky_column to one of the six names."
     assert isinstance(honest_auroc, float), "Set honest_auroc to a number."

@@ -2,6 +2,7 @@ import numpy as np
 from otter.test_files import test_case
 
 TRUTH = {}
+FORM_ONLY = "Only the form was checked. The answer itself is checked at marking."
 
 
 @test_case(points=1)
@@ -43,7 +44,7 @@ def q2_against_the_covariance_matrix(coverage):
         )
 
 
-@test_case(points=0)
+@test_case(points=0, success_message=FORM_ONLY)
 def q3_the_form_of_the_answer(winners, methods):
     assert winners is not ... and set(winners) <= set(methods), (
         "Set winners to a list of methods' names."
@@ -73,7 +74,7 @@ def q3_many_tests(winners):
     )
 
 
-@test_case(points=0)
+@test_case(points=0, success_message=FORM_ONLY)
 def q4_the_form_of_the_answer(changed_column, first_month, columns):
     assert changed_column in columns, "Set changed_column to a column's name."
     assert first_month in range(2, 13), "Set first_month to a number from 2 to 12."

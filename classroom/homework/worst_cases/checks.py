@@ -2,6 +2,7 @@ import numpy as np
 from otter.test_files import test_case
 
 TRUTH = {}
+FORM_ONLY = "Only the form was checked. The answer itself is checked at marking."
 
 
 @test_case(points=2)
@@ -64,7 +65,7 @@ def q2_against_a_search(surrogate):
         )
 
 
-@test_case(points=0)
+@test_case(points=0, success_message=FORM_ONLY)
 def q3_the_form_of_the_answer(worst_errors):
     assert isinstance(worst_errors, dict) and set(worst_errors) == set("ABCD"), (
         'Set worst_errors to a dictionary with the keys "A" to "D".'
