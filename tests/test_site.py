@@ -133,7 +133,7 @@ def test_an_enlarged_figure_and_its_caption_both_show_on_a_phone(visit, name):
     page.wait_for_timeout(1000)  # it zooms in
     image, caption = (
         page.locator(f".gslide.current {part}").bounding_box()
-        for part in ("img", ".gslide-desc")
+        for part in ("img", ".gslide-description")
     )
     assert image["y"] >= 0 and image["width"] > 350
     assert image["y"] + image["height"] <= caption["y"] <= 800 - caption["height"]

@@ -35,7 +35,7 @@ def after(site: Path) -> None:
     """Add the glossary's terms to the search, and the slides and downloads."""
     if not WHOLE_SITE or PREVIEW:
         return
-    search.add_glossary(site / "search.json")
+    search.improve(site / "search.json")
     commit = os.environ.get("GITHUB_SHA", "")
     website.write_downloads(site / "downloads", website.published(REPOSITORY, commit))
     from tools.classroom import folder  # only a whole site needs the extra [classroom]

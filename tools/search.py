@@ -2,6 +2,8 @@
 
 Quarto's search ranks an entry by how closely its title, section and text match. So each
 term gets an entry that has the term in all three, and that links into the lesson.
+Source notebooks keep only their openings, since their code would crowd out the pages
+that explain a term, and make every keystroke slow.
 """
 
 import json
@@ -12,6 +14,8 @@ from pathlib import Path
 import nbformat
 
 from tools.sync import ROOT
+
+OPENING = 400  # characters: a summary and about one paragraph
 
 
 def glossary() -> Iterator[tuple[str, str, str]]:
@@ -28,8 +32,7 @@ def spellings(term: str) -> list[str]:
     return list(dict.fromkeys([term, spaced, term.replace("isation", "ization")]))
 
 
-def add_glossary(index: Path) -> None:
-    entries = json.loads(index.read_text(encoding="utf-8"))
+def glossary_entries(entries: list[dict]) -> list[dict]:
     added = []
     for term, meaning, page in glossary():
         sections = [entry for entry in entries if entry["href"].startswith(page)]
@@ -40,4 +43,15 @@ def add_glossary(index: Path) -> None:
         for name in spellings(term):
             words = {"title": name, "section": name, "text": f"{name}: {meaning}"}
             added.append(place | words | {"objectID": f"glossary {name}"})
-    index.write_text(json.dumps(added + entries), encoding="utf-8")
+    return added
+
+
+def improve(index: Path) -> None:
+    """Rewrite Quarto's search.json."""
+    entries = []
+    for entry in json.loads(index.read_text(encoding="utf-8")):
+        if not entry["href"].startswith("library/"):
+            entries.append(entry)
+        elif "#" not in entry["href"]:
+            entries.append(entry | {"text": entry["text"][:OPENING]})
+    index.write_text(json.dumps(glossary_entries(entries) + entries), encoding="utf-8")

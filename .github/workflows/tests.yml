@@ -23,5 +23,5 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: pip install -c constraints.txt -e ".[course,cluster,dev]"
-      - run: pytest -n auto -m "not site and not install" --ignore tests/test_notebooks.py
+      - run: pip install -c constraints.txt -e ".[course,cluster,classroom,dev]"
+      - run: pytest -n auto -m "not site and not install and not marking" --ignore tests/test_notebooks.py
