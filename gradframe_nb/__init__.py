@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/library/900_interface.ipynb #2fbc765f
+# %% ../nbs/library/900_interface.ipynb #c592c948
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -35,8 +35,8 @@ if TYPE_CHECKING:
     from gradframe_nb.shift.choose_k import choose_k as choose_k
     from gradframe_nb.shift.diagnose import Diagnosis as Diagnosis
     from gradframe_nb.shift.diagnose import diagnose as diagnose
-    from gradframe_nb.shift.monitor import Monitoring as Monitoring
     from gradframe_nb.shift.monitor import monitor as monitor
+    from gradframe_nb.shift.monitoring import Monitoring as Monitoring
     from gradframe_nb.tables.churn import churn_snapshots as churn_snapshots
     from gradframe_nb.tables.churn import churn_table as churn_table
     from gradframe_nb.tables.datasets import load_task as load_task
@@ -66,7 +66,8 @@ _HOMES = {
     "evaluation.compare": ["compare"],
     "evaluation.backtest": ["Backtest"],
     "evaluation.origins": ["backtest"],
-    "shift.monitor": ["monitor", "Monitoring"],
+    "shift.monitor": ["monitor"],
+    "shift.monitoring": ["Monitoring"],
     "evaluation.scoring": ["Comparison", "latex_table"],
     "shift.diagnose": ["diagnose", "Diagnosis"],
     "shift.choose_k": ["choose_k", "KChoice"],
