@@ -17,7 +17,12 @@ from gradframe_nb.models import fitting
 def test_the_targets_labels_change_no_model(task, quick, validation):
     shuffled = replace(
         task,
-        target=replace(task.target, y=task.target.y.sample(frac=1, random_state=0)),
+        target=replace(
+            task.target,
+            y=task.target.y.sample(frac=1, random_state=0).set_axis(
+                task.target.y.index
+            ),
+        ),
     )
     one, other = (
         compare(

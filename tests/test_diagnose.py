@@ -53,7 +53,7 @@ def test_odd_columns_and_domains_are_noted_and_the_rest_goes_on(customers, label
 def test_a_column_that_counts_time_is_pointed_out(customers):
     found = diagnose(
         make_task(
-            customers.assign(day=customers.joined), "churn", "joined", period="Y"
+            customers.assign(day=customers.joined.rank()), "churn", "joined", period="Y"
         ),
         plans=[],
     )

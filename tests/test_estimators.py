@@ -29,6 +29,7 @@ from gradframe_nb import (
 from gradframe_nb.method import minmax
 from gradframe_nb.method.domains import Split
 from gradframe_nb.tables.encoding import fit_encoder
+from gradframe_nb.tables.mismatches import training_notes
 
 TINY = Recipe(
     hidden=(8,),
@@ -85,7 +86,9 @@ def test_a_frame_as_it_comes(table, quick):
     assert list(model.search_.columns) == ["north", "south", "west", "mean"]
     assert model.gamma_ is None and "no fictitious rows" in model.summary()
     assert np.isfinite(
-        model.predict_proba(X.assign(plan="platinum", empty="text now", spend=None))
+        model.predict_proba(
+            X.assign(plan="platinum", empty="text now", spend=None), force=True
+        )
     ).all()
     untidy = (
         X.assign(plan=" " + X.plan.str.upper(), spend=X.spend.astype(str), extra=1)
@@ -208,8 +211,10 @@ def test_a_million_distinct_texts_cost_no_features():
     table = pd.DataFrame(
         {"id": pd.RangeIndex(10**6).astype(str) + "x", "spend": np.arange(10**6) % 7}
     )
-    with pytest.warns(UserWarning, match="'id' hardly repeats"):
-        assert fit_encoder(table).transform(table).shape == (10**6, 1)
+    encoder = fit_encoder(table)
+    assert encoder.transform(table).shape == (10**6, 1)
+    (note,) = training_notes(encoder, table, encoder.owners)
+    assert "'id' hardly repeats" in str(note)
 
 
 def test_fictitious_rows_keep_categories_gaps_and_fixed_columns(table, quick):

@@ -48,7 +48,7 @@ def _gaps(name: str, filled: np.ndarray, share: float) -> list[Note]:
         )
     ]
 
-# %% ../../nbs/library/327_mismatches.ipynb #eb923507
+# %% ../../nbs/library/327_mismatches.ipynb #b07c0ef6
 _LEAST_FACTOR = 8
 
 
@@ -72,7 +72,12 @@ def _new_unit(summary: Summary, numbers: np.ndarray) -> float | None:
     )
     same_shape = abs(after - before) < 0.1 + 1.3 * before / len(sizes) ** 0.5
     outside = ((numbers < low) | (numbers > high)).sum() > 0.3 * len(sizes)
-    return factor if same_shape and outside else None
+    # The smallest customers can keep the quartiles' shape, but they end at a cap.
+    upper, usual = (
+        np.log(np.quantile(values, 0.9) / np.median(values))
+        for values in (sizes, abs(summary.quantiles[summary.quantiles != 0]))
+    )
+    return factor if same_shape and outside and upper >= 0.55 * usual else None
 
 
 def _about_numbers(
