@@ -6,7 +6,7 @@ import threading
 from functools import cache, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import unquote, urlparse
+from urllib.parse import unquote, urljoin, urlparse
 from zipfile import ZipFile
 
 import nbformat
@@ -264,7 +264,8 @@ def test_a_deck_fits_and_has_its_lessons_equations_and_a_question(visit, name):
     assert page.locator("section.question .notes").text_content().strip()
     assert page.locator("section.summary li").count() >= 3
     fetched = page.evaluate("performance.getEntriesByType('resource').map(r => r.name)")
-    assert all(url.startswith(page.url.partition(name)[0]) for url in fetched)
+    beside = (page.url.partition(name)[0], urljoin(page.url, "/favicon.ico"))
+    assert not [url for url in fetched if not url.startswith(beside)]
 
 
 def test_the_check_sees_a_slide_overflow(visit):
