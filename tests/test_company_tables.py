@@ -399,7 +399,6 @@ def test_the_command_writes_no_list_from_a_broken_column(model, tmp_path, capsys
         assert main([*command, "--force"]) == 0
 
 
-@pytest.mark.filterwarnings("ignore::gradframe_nb.tables.notes.Note")
 def test_real_shift_and_idle_columns_are_never_refused(model):
     new = accounts(1)
     for shifted in (
@@ -411,7 +410,8 @@ def test_real_shift_and_idle_columns_are_never_refused(model):
         new.eval("calls = calls / 60"),
         new[:1].assign(spend=np.nan),
     ):
-        assert np.isfinite(model.predict_proba(shifted)).all()
+        with warnings.catch_warnings(action="ignore"):
+            assert np.isfinite(model.predict_proba(shifted)).all()
 
 
 @pytest.mark.parametrize("mark", [999_999_999, -999, -1, 99_999, 2**31 - 1, 1e7])

@@ -118,7 +118,8 @@ def test_three_classes_and_an_array():
     assert monitor(fitted, X).table()["estimated_score"].item() == pytest.approx(
         real, abs=0.04
     )
-    assert fitted.explain(X[:50], 1)["reason_1"].str.startswith("0 is ").mean() > 0.8
+    unusual = X[abs(X[:, 0]) > 1][:50]  # a typical value is no reason
+    assert fitted.explain(unusual, 1)["reason_1"].str.startswith("0 is ").all()
 
 
 def test_the_file_has_summaries_and_no_row(model, tmp_path):

@@ -5,15 +5,16 @@
 # %% auto #0
 __all__ = ['Interval', 'mean_interval', 'count_text']
 
-# %% ../../nbs/library/830_intervals.ipynb #ef156e08
+# %% ../../nbs/library/830_intervals.ipynb #f8a51ea7
 from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
-# %% ../../nbs/library/830_intervals.ipynb #43a4d475
+# %% ../../nbs/library/830_intervals.ipynb #ebca32c9
 @dataclass(frozen=True)
 class Interval:
     value: float
@@ -31,7 +32,7 @@ def mean_interval(values: ArrayLike) -> Interval:
     return Interval(mean, mean - half, mean + half)
 
 
-def count_text(hits: Collection) -> str:
+def count_text(hits: np.ndarray | pd.Series) -> str:
     """How many of `hits` are true, with an exact interval for their share."""
     count, total = int(np.sum(hits)), len(hits)
     low, high = stats.binomtest(count, total).proportion_ci()

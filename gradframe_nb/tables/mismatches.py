@@ -48,7 +48,7 @@ def _gaps(name: str, filled: np.ndarray, share: float) -> list[Note]:
         )
     ]
 
-# %% ../../nbs/library/327_mismatches.ipynb #b07c0ef6
+# %% ../../nbs/library/327_mismatches.ipynb #611b1955
 _LEAST_FACTOR = 8
 
 
@@ -74,10 +74,10 @@ def _new_unit(summary: Summary, numbers: np.ndarray) -> float | None:
     outside = ((numbers < low) | (numbers > high)).sum() > 0.3 * len(sizes)
     # The smallest customers can keep the quartiles' shape, but they end at a cap.
     upper, usual = (
-        np.log(np.quantile(values, 0.9) / np.median(values))
+        np.log(np.quantile(values, 0.95) / np.quantile(values, 0.75))
         for values in (sizes, abs(summary.quantiles[summary.quantiles != 0]))
     )
-    return factor if same_shape and outside and upper >= 0.55 * usual else None
+    return factor if same_shape and outside and upper >= 0.45 * usual else None
 
 
 def _about_numbers(
