@@ -6,7 +6,6 @@
 __all__ = ['Interval', 'mean_interval', 'count_text']
 
 # %% ../../nbs/library/830_intervals.ipynb #f8a51ea7
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
