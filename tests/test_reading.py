@@ -212,3 +212,9 @@ def test_identifiers_keep_their_digits_and_case(read):
 def test_a_first_row_of_data_is_not_taken_for_units(read):
     assert len(read("code,plan\nA13,x\n7,y\n12,z\n")) == 3
     assert len(read("age,spend\nunknown,3\n7,4\n12,5\n")) == 3
+
+
+@pytest.mark.parametrize("spelling", ["Ko\u0308ln", "Ｋöｌｎ", "KÖLN"])
+def test_one_word_in_two_encodings_is_one_value(read, spelling):
+    table = read(f"city,spend\nKöln,1\n{spelling},2\nKöln,3\n")
+    assert table["city"].tolist() == ["Köln"] * 3

@@ -180,7 +180,7 @@ def _under_header(typed: pd.DataFrame, name: str) -> pd.DataFrame:
     rows = typed.iloc[body.index, body.columns].where(body.notna().to_numpy(), None)
     return rows.set_axis(names, axis=1).reset_index(drop=True)
 
-# %% ../../nbs/library/310_reading.ipynb #ecdf0544
+# %% ../../nbs/library/310_reading.ipynb #5bed000a
 def _distinct(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
     """Each row's number among the distinct texts, and those, the commonest first."""
     codes, values = pd.factorize(_tidied(column.to_numpy(object)))
@@ -206,7 +206,7 @@ def _readings(codes: np.ndarray, texts: pd.Series) -> dict[str, pd.Series]:
 
 
 def _words(texts: pd.Series, rows: int) -> pd.Series:
-    folded = texts.str.casefold()
+    folded = texts.str.normalize("NFKC").str.casefold()
     is_code = texts.str.fullmatch(r"\S*\d\S*") | (len(texts) > max(0.9 * rows, 20))
     spelled = texts.where(is_code, texts.groupby(folded).transform("first"))
     return spelled.where(~folded.isin(MISSING))
