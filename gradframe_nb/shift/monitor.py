@@ -151,7 +151,7 @@ def _reason(period: Period, drift: pd.DataFrame) -> str:
     columns = alerts["text"][: max(3, (alerts["kind"] != "drift").sum())]
     return " ".join([*columns, *label_alerts(period)])
 
-# %% ../../nbs/library/670_monitor.ipynb #87aa4b72
+# %% ../../nbs/library/670_monitor.ipynb #6c164884
 def _action(period: Period, drift: pd.DataFrame) -> str:
     reference, faults = (
         period.profile.reference,
@@ -186,7 +186,7 @@ def _basis(reference: Reference | None, classifies: bool) -> str:
             f"so the interval leans on a miss of {TYPICAL_MISS}, which is typical of public tables."
         )
     return (
-        "The estimate assumes that a given kind of customer behaves as before. It can't see "
+        "The estimate assumes that customers with a given score behave as before. It can't see "
         f"concept shift, a change in that behaviour: only labels can. {allowance}"
     )
 
@@ -209,7 +209,7 @@ def _arrived(
         notes,
     )
 
-# %% ../../nbs/library/670_monitor.ipynb #fa175463
+# %% ../../nbs/library/670_monitor.ipynb #7e0f0da1
 def monitor(
     model: BaseEstimator | str | Path,
     rows: Tabular,
@@ -222,7 +222,7 @@ def monitor(
 ) -> Monitoring:
     """Check a fitted model on new rows, period by period. It needs no labels.
 
-    The estimated score follows a change in the rows, but can't see concept shift.
+    The estimated score assumes that the model is still calibrated. It can't see concept shift.
 
     Parameters
     ----------
