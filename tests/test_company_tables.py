@@ -515,3 +515,13 @@ def test_files_are_drafted_in_a_folder_as_open_as_any_other(tmp_path):
         {"a": lambda path: (path.touch(), modes.append(path.parent.stat().st_mode))},
     )
     assert modes == [(tmp_path / "ordinary").stat().st_mode]
+
+
+def test_new_customers_are_scored_and_tenure_in_years_is_refused():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"tenure": rng.integers(1, 73, 2000)})
+    left = rng.random(2000) < expit(1 - X["tenure"] / 25)
+    fitted = DGClassifier("linear", random_state=0).fit(X, left)
+    assert fitted.predict_proba(X.query("tenure <= 6"))[:, 1].mean() > 0.6
+    with pytest.raises(ValueError, match="unit had changed"):
+        fitted.predict_proba(X / 12)

@@ -207,3 +207,35 @@ def test_a_backtests_verdict_counts_calibration():
         "in c the fresh erm model's error was 0.144, and that of one 2 months old was 0.043"
         in fresh_is_off.verdict()
     )
+
+
+def simulated_replays(spread, repeats=200):
+    """500 customers whose risks are known, with lognormal values."""
+    rng = np.random.default_rng(0)
+    for _ in range(repeats):
+        logit, values = rng.normal(-2, 1, 500), rng.lognormal(4, spread, 500)
+        left = rng.random(500) < expit(logit)
+        replay = Replay(left, [np.arange(500)], np.arange(500), expit(logit))
+        yield replay, logit, values, rng
+
+
+@pytest.mark.parametrize("spread", [1, 2.5])
+def test_the_interval_holds_a_lists_expected_profit_under_heavy_tails(spread):
+    economics, held = Economics("value", 10, 0.3), []
+    for replay, logit, values, _ in simulated_replays(spread):
+        low, high = interval(replay.profits(economics, expit(logit), values, 50)[0])
+        truth = np.sort((0.3 * expit(logit) * values - 10).clip(0))[-50:].sum()
+        held.append(low < truth < high)
+    assert np.mean(held) > 0.92
+
+
+@pytest.mark.parametrize("noise", [0.1, 1])
+def test_two_equally_good_lists_are_seldom_told_apart(noise):
+    economics, in_money, in_hits = Economics("value", 10, 0.3), [], []
+    for replay, logit, values, rng in simulated_replays(1):
+        risks = expit(logit + rng.normal(0, noise, (2, 500)))
+        ours, theirs = (replay.profits(economics, r, values, 50)[0] for r in risks)
+        in_money.append(np.prod(interval(ours - theirs)) > 0)
+        ours, theirs = (replay.hit_rate(risk, 50) for risk in risks)
+        in_hits.append(np.prod(interval(ours - theirs)) > 0)
+    assert np.mean(in_money) < 0.08 and np.mean(in_hits) < 0.08

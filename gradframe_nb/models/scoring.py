@@ -14,7 +14,7 @@ from ..tables.columns import Tabular, as_frame, folded
 from ..tables.mismatches import BrokenColumn, scoring_notes
 from ..tables.notes import tell
 
-# %% ../../nbs/library/456_scoring.ipynb #06d51b30
+# %% ../../nbs/library/456_scoring.ipynb #a613273b
 _RELIED_ON = 0.1
 
 
@@ -26,7 +26,7 @@ def _refuse_if_relied_on(model: Predictor, broken: list[BrokenColumn]) -> None:
             return
         broken = sorted(broken, key=lambda note: -shares[folded(note.column)])
     raise ValueError(
-        f"{broken[0]} The model relies on that column, so its scores would be wrong. "
+        f"{broken[0]} The model relies on that column, so its scores can't be trusted. "
         "Correct the table, or pass force=True (--force) to score it anyway."
     )
 

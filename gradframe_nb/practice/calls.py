@@ -17,7 +17,12 @@ from .profit import Economics, Replay, interval
 from .quality import against
 from .rules import Rule
 
-# %% ../../nbs/library/736_calls.ipynb #f417d87c
+# %% ../../nbs/library/736_calls.ipynb #0bddbdbe
+# The top hundredth's share of the value, about that of a lognormal with σ = 1.5. From
+# there on, simulated periods' means fall outside the interval more than one time in ten.
+_CONCENTRATED = 0.2
+
+
 @dataclass
 class Earnings:
     """The held-out rows' values, and what lists drawn from those rows would have made."""
@@ -60,6 +65,11 @@ class Earnings:
         ]
         if low <= 0:
             text.append("That is no clear profit.")
+        largest = np.sort(self.values.clip(0))[::-1]
+        if largest[: len(largest) // 100 + 1].sum() > _CONCENTRATED * largest.sum():
+            text.append(
+                f"A few customers hold much of the value, so another {unit} may fall outside that interval."
+            )
         risks = {"value alone": self.base_rate} | {
             f"value times the risk from {rule.name}": rule.predicted[self.outcomes.rows]
             for rule in rules

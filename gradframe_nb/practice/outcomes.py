@@ -20,7 +20,7 @@ from .profit import Replay
 from ..tables.columns import folded
 from ..tables.tasks import Part, Task
 
-# %% ../../nbs/library/725_outcomes.ipynb #41b65b05
+# %% ../../nbs/library/725_outcomes.ipynb #1d41d5e2
 FEWEST_EVENTS = 20
 
 
@@ -91,7 +91,7 @@ class Outcomes:
             else shuffled_ids(target.ids, np.random.default_rng(0))[self.rows]
         )
         places = [np.flatnonzero(periods == code) for code in np.unique(periods)]
-        return Replay(self.observed, places, pd.factorize(ids)[0])
+        return Replay(self.observed, places, pd.factorize(ids)[0], self.predicted)
 
 # %% ../../nbs/library/725_outcomes.ipynb #f1787a5f
 def outcomes_of(

@@ -71,7 +71,7 @@ def worth_calling(gains: np.ndarray, most: int | None = None) -> np.ndarray:
     """The places of the rows whose gain is positive, the highest first."""
     return np.argsort(-gains, kind="stable")[: (gains > 0).sum()][:most]
 
-# %% ../../nbs/library/715_profit.ipynb #9a0a26e7
+# %% ../../nbs/library/715_profit.ipynb #01f85e4f
 _DRAWS = 200
 
 
@@ -82,15 +82,28 @@ class Replay:
     observed: np.ndarray
     periods: list[np.ndarray]
     customers: np.ndarray  # numbered from 0
+    chances: np.ndarray | None = None  # the model's risks; by default, the mean outcome
 
     def __post_init__(self) -> None:
         shape = _DRAWS + 1, self.customers.max() + 1
         self._weights = np.random.default_rng(0).standard_exponential(shape, np.float32)
-        self._weights[0] = 1
+        self._noise = np.random.default_rng(1).standard_normal(shape, np.float32)
+        self._weights[0], self._noise[0] = 1, 0
 
     def weights(self, rows: np.ndarray) -> np.ndarray:
         """`[draws, rows]`. The first draw is the rows as they were."""
         return self._weights[:, self.customers[rows]]
+
+    def _paid(
+        self, economics: Economics, values: np.ndarray, rows: np.ndarray
+    ) -> np.ndarray:
+        """What each of these calls makes in each draw, `[draws, rows]`."""
+        chance = self.observed.mean() if self.chances is None else self.chances[rows]
+        real = economics.gain(self.observed[rows], values[rows])
+        if_leaving = economics.gain(np.ones(len(rows)), values[rows])
+        predicted = chance * if_leaving**2 + (1 - chance) * economics.cost**2
+        spread = np.sqrt((real**2 + predicted) / 2)
+        return real + self._noise[:, self.customers[rows]] * spread
 
     def hit_rate(self, scores: np.ndarray, count: int) -> np.ndarray:
         """In each draw, the mean outcome of the `count` highest rows of each period."""
@@ -109,30 +122,25 @@ class Replay:
         most: int | None,
     ) -> tuple[np.ndarray, float]:
         """In each draw, the mean profit of a period's list. And its mean length."""
-        expected, real = (
-            economics.gain(side, values) for side in (risk, self.observed)
-        )
+        expected, periods = economics.gain(risk, values), len(self.periods)
         called = np.concatenate(
             [rows[worth_calling(expected[rows], most)] for rows in self.periods]
         )
-        return self.weights(called) @ real[called] / len(self.periods), len(
+        return self._paid(economics, values, called).sum(1) / periods, len(
             called
-        ) / len(self.periods)
+        ) / periods
 
     def curve(
         self, economics: Economics, order: np.ndarray, values: np.ndarray, length: int
     ) -> pd.DataFrame:
         """A period's profit against the number called, highest `order` first."""
-        real, length = (
-            economics.gain(self.observed, values),
-            min(length, *map(len, self.periods)),
-        )
+        length = min(length, *map(len, self.periods))
         lists = [
             rows[np.argsort(-order[rows], kind="stable")][:length]
             for rows in self.periods
         ]
         draws = np.mean(
-            [(self.weights(rows) * real[rows]).cumsum(1) for rows in lists], axis=0
+            [self._paid(economics, values, rows).cumsum(1) for rows in lists], axis=0
         )
         low, high = interval(draws)
         return pd.DataFrame(

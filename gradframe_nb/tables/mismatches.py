@@ -48,7 +48,7 @@ def _gaps(name: str, filled: np.ndarray, share: float) -> list[Note]:
         )
     ]
 
-# %% ../../nbs/library/327_mismatches.ipynb #611b1955
+# %% ../../nbs/library/327_mismatches.ipynb #1e3e059d
 _LEAST_FACTOR = 8
 
 
@@ -67,6 +67,8 @@ def _new_unit(summary: Summary, numbers: np.ndarray) -> float | None:
         return None
     if not 1 / _LEAST_FACTOR**2 < factor < _LEAST_FACTOR**2:
         return factor
+    if factor < 1 and np.mean(summary.quantiles % 1 == 0) > 0.8:  # it was a count
+        return factor if np.mean(sizes % 1 != 0) > 0.5 else None
     before, after = (
         np.ptp(np.log(q)) for q in (summary.sizes, size_quartiles(numbers))
     )
@@ -97,6 +99,8 @@ def _about_numbers(
     has_unit = not is_date and column.dtype.kind != "m"
     if summary and has_unit and (factor := _new_unit(summary, numbers)):
         text = f"Column {name!r} is typically {float(f'{factor:.2g}'):g} times its size in training, as if its unit had changed."
+        if factor < 1:
+            text += " Rows that were picked for being small can look the same."
         notes.append(BrokenColumn(text, name))
     return notes
 
