@@ -13,7 +13,6 @@ from sklearn.ensemble import (
     HistGradientBoostingRegressor,
 )
 from sklearn.linear_model import Ridge
-from sklearn.preprocessing import TargetEncoder
 
 from gradframe_nb import (
     Ascent,
@@ -32,7 +31,7 @@ from gradframe_nb.method.minmax import GRADFrame
 from gradframe_nb.method.training import FitContext
 from gradframe_nb.method.tuning import Search
 from gradframe_nb.models.forest import Forest
-from gradframe_nb.models.targets import many_valued
+from gradframe_nb.models.targets import TargetEncoder, many_valued
 from gradframe_nb.tables.encoding import fit_encoder
 
 SMALL = Recipe(
