@@ -93,6 +93,7 @@ def test_held_out_domains_give_the_share_to_the_member_that_suits(rng):
     assert shares[0]["trees"] > 0.7 and shares[1]["trees"] < 0.3
 
 
+@pytest.mark.filterwarnings("error::gradframe_nb.tables.mismatches.MismatchWarning")
 def test_a_column_of_many_values_is_learned_and_saved(rng, tmp_path):
     product = rng.integers(0, 600, 6000)
     X = pd.DataFrame(

@@ -104,7 +104,7 @@ def _about_numbers(
         notes.append(BrokenColumn(text, name))
     return notes
 
-# %% ../../nbs/library/327_mismatches.ipynb #887b204b
+# %% ../../nbs/library/327_mismatches.ipynb #435e2c1b
 def _about_words(encoder: Encoder, k: int, column: pd.Series) -> list[Note]:
     name, values = encoder.columns[k], encoder.categories[k]
     places = category_places(column, [*filter(None, values), ""])
@@ -123,7 +123,9 @@ def _about_words(encoder: Encoder, k: int, column: pd.Series) -> list[Note]:
         ]
     if gaps := _gaps(name, ~empty, share):
         return gaps
-    if not (new.any() and _fell((~new & ~empty).sum(), len(new), share, 0.75)):
+    # The commonest few of many values were partly lucky, and are rarer in any new sample.
+    to = 0.75 if share >= 0.5 else 0.2
+    if not (new.any() and _fell((~new & ~empty).sum(), len(new), share, to)):
         return []
     text = (
         f"Column {name!r} holds values that were rare or unseen in training, such as {column[new].iloc[0]!r}, "
