@@ -3,13 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import ttest_ind
+from scipy.stats import ttest_ind, ttest_rel
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, make_scorer, mean_absolute_error, roc_auc_score
 from sklearn.svm import LinearSVC
 
 from gradframe_nb import Comparison, Method, compare, make_task
 from gradframe_nb.baselines.penalties import VREx
+from gradframe_nb.evaluation.scoring import seed_margins
 from gradframe_nb.models import fitting
 
 
@@ -99,6 +100,14 @@ def test_a_one_class_domain_and_a_nan_method_are_noted(task, quick):
     )
 
 
+@pytest.mark.parametrize("seeds", [2, 3, 10])
+def test_the_margin_for_seeds_is_that_of_a_paired_t_interval(seeds):
+    rng = np.random.default_rng(seeds)
+    scores = pd.DataFrame(rng.normal(0.8, 0.02, (seeds, 2)), columns=["a", "b"])
+    low, high = ttest_rel(scores["a"], scores["b"]).confidence_interval()
+    assert seed_margins(scores, "a")["b"] == pytest.approx((high - low) / 2)
+
+
 def test_the_table_has_the_papers_form():
     scores = {
         "erm": [0.60, 0.61, 0.62],
@@ -129,7 +138,7 @@ def test_the_table_has_the_papers_form():
         "0.660",
         "0.610",
         "+11.11%",
-        "+0.025 to +0.975",
+        "+0.024 to +0.976",
     ]
 
 

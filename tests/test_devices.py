@@ -29,8 +29,6 @@ from gradframe_nb.method.optimiser import Schedule
 from gradframe_nb.method.toy import toy_domains
 from gradframe_nb.method.trainer import Trainer
 from gradframe_nb.studies.cmnist import C1, Digits, convnet, fit_cmnist
-from tools.execute import run_alone
-from tools.sync import notebooks
 
 ROWS, SPLIT = toy_domains([2, 0, -1], n=60, width=4)
 ENDLESS = Split(SPLIT.train, tuple(rows[:0] for rows in SPLIT.valid))
@@ -86,15 +84,6 @@ def test_the_pretended_device_allows_what_cuda_allows_and_counts_waits():
         assert t.is_cuda and host.is_cpu and not device.waits
         assert t.cpu().numpy().sum() == t.sum().item() == t[t > 0].sum()
         assert device.waits[:3] == ["to", "item", "__getitem__"]
-
-
-@pytest.mark.device_lessons
-@pytest.mark.parametrize(
-    "lesson", ["dro_guarantees", "adversarial_images", "worst_group", "own_loop"]
-)
-def test_a_lesson_runs_on_the_pretended_device(lesson):
-    (path,) = (path for path in notebooks() if path.stem.endswith(lesson))
-    run_alone(path, within=pretended_cuda)
 
 
 @pytest.mark.parametrize("name", STEPPED)

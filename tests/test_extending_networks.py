@@ -145,6 +145,12 @@ def unseeded(*sizes):
             lambda *sizes: nn.Sequential(nn.Linear(*sizes), nn.Sigmoid()),
             "ends in a sigmoid",
         ),
+        (
+            lambda *sizes: nn.Sequential(
+                nn.Linear(*sizes), nn.Sigmoid(), nn.Flatten(0)
+            ),
+            "ends in a sigmoid",
+        ),
         (unseeded, "gives two answers"),
     ],
 )

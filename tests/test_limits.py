@@ -18,7 +18,7 @@ from gradframe_nb import (
     read_table,
 )
 from gradframe_nb.method import batches, domains
-from gradframe_nb.models import reasons
+from gradframe_nb.models import network, reasons
 from gradframe_nb.practice import outcomes
 from gradframe_nb.shift import choose_k, sides
 from gradframe_nb.tables import encoding, reading, values
@@ -79,6 +79,7 @@ CONSTANTS = {
     "most one-hot values of a text column": values.MAX_CATEGORIES,
     "most standard deviations from a number's mean": encoding._CLIP,
     "most rows in the folds": Recipe.fold_rows,
+    "most features of a table with under 20 rows for each": network._WIDE,
     "most rows used to diagnose each side": sides._MOST_ROWS,
     "most categories in a diagnosis": sides._MOST_CATEGORIES,
     "most columns that can be reasons": reasons._MOST_COLUMNS,

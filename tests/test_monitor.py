@@ -47,6 +47,17 @@ def test_no_shift_seldom_raises_an_alert(model, rows, periods):
     assert table["score"].between(table["low"], table["high"]).mean() >= 0.9
 
 
+def test_a_model_with_no_skill_gets_an_interval_as_wide_as_its_periods_need():
+    X, y = customers(14_000, rule=0)
+    X = X[["usage", "spend"]]
+    with pytest.warns(UserWarning, match="beat a constant"):
+        useless = DGClassifier("linear", random_state=0).fit(X[:4000], y[:4000])
+    group = np.char.add("group ", (np.arange(10_000) // 100).astype(str))
+    table = monitor(useless, X[4000:].assign(churn=y, group=group), "group").table()
+    assert table["score"].between(table["low"], table["high"]).mean() >= 0.9
+    assert (table["high"] - table["low"]).mean() < 1.3 * 3.92 * table["score"].std()
+
+
 def test_the_estimate_follows_covariate_shift_and_not_concept_shift(model):
     months = {"Jan-25": {}, "Feb-25": {"spread": 0.3}, "Mar-25": {"rule": 0.0}}
     made = {month: customers(5000, 1, **dials) for month, dials in months.items()}

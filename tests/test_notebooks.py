@@ -9,7 +9,9 @@ from itertools import takewhile
 
 import nbformat
 import pytest
+from pretended_cuda import pretended_cuda
 
+from gradframe_nb import __version__
 from tools.execute import run_alone
 from tools.sync import notebooks, with_setup
 from tools.website import published, run_box
@@ -23,6 +25,15 @@ LESSONS = [
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_it_runs(path):
     run_alone(path)
+
+
+@pytest.mark.device_lessons
+@pytest.mark.parametrize(
+    "lesson", ["dro_guarantees", "adversarial_images", "worst_group", "own_loop"]
+)
+def test_a_lesson_runs_on_the_pretended_device(lesson):
+    (path,) = (path for path in NOTEBOOKS if path.stem.endswith(lesson))
+    run_alone(path, within=pretended_cuda)
 
 
 def test_a_failing_cell_fails(tmp_path):
@@ -51,6 +62,13 @@ def test_outputs_are_stored_and_tidy(path):
         assert ("#| fig-alt" in cell.source) == any(
             "image/png" in output.get("data", {}) for output in outputs
         )
+
+
+def test_a_page_that_pins_the_library_pins_this_release():
+    pages = "".join(path.read_text("utf-8") for path in NOTEBOOKS)
+    assert set(re.findall(r"gradframe_nb(?:\[\w+\])?==([\d.]+)", pages)) == {
+        __version__
+    }
 
 
 def test_the_library_imports_nothing_heavy_that_it_does_not_use():

@@ -9,7 +9,7 @@ __all__ = ['compare']
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from sklearn.metrics import get_scorer
 from .metrics import Scoring, scorable, score
 from .scoring import Comparison, score_predictions
 from ..method.batches import Device, Setting
-from ..method.jobs import run_jobs
+from ..method.jobs import JobOptions, run_jobs
 from ..method.minmax import GRADFrame
 from ..method.modules import UsersNetwork
 from ..method.plans import Plan
@@ -33,7 +33,7 @@ from ..models.source import Examples, Source
 from ..models.tuned import choices
 from ..tables.columns import as_frame
 from ..tables.mismatches import scoring_notes
-from ..tables.notes import Note, tell
+from ..tables.notes import tell
 from ..tables.summaries import summarise
 from ..tables.tasks import Part, Task
 
@@ -86,7 +86,9 @@ def _enter(
 
 
 def _entries(
-    shared: tuple, entrants: dict[str, tuple[Method, list]], **options: Any
+    shared: tuple,
+    entrants: dict[str, tuple[Method, list]],
+    **options: Unpack[JobOptions],
 ) -> dict[str, _Entry]:
     """Where GRADFrame chooses no fictitious rows it is ERM, which isn't fitted again."""
 
@@ -115,7 +117,7 @@ def _oracles(
     entrants: dict[str, tuple[Method, list]],
     target: Part,
     scoring: Scoring,
-    **options: Any,
+    **options: Unpack[JobOptions],
 ) -> dict[str, _Entry]:
     """For each tuned method, the candidate with the best mean score on the target."""
     truth, domains, _ = scorable(target, shared[0].source.labels.classes)
@@ -136,6 +138,14 @@ def _oracles(
         for name, (method, candidates) in entrants.items()
         if len(candidates) > 1
     }
+
+# %% ../../nbs/library/530_compare.ipynb #2f92cb0b
+def _about_target(examples: Examples, source: Source, target: Part) -> list[str]:
+    if source.encoder is None:
+        return []
+    summaries = summarise(source.encoder, examples.X)
+    notes = list(scoring_notes(source.encoder, as_frame(target.X), summaries))
+    return [f"In the target: {note}" for note in notes[:8]]
 
 # %% ../../nbs/library/530_compare.ipynb #7513364e
 def _notes(source: Source, given: dict, entrants: dict, settings: dict) -> list[str]:
@@ -163,6 +173,16 @@ def _notes(source: Source, given: dict, entrants: dict, settings: dict) -> list[
                 "the smallest. If its objective uses risks.mean(1), compare it with 'erm-balanced'. step.pooled(risks) is ERM's objective."
             )
     return notes
+
+# %% ../../nbs/library/530_compare.ipynb #c54596e0
+def _record(result: Comparison, entries: dict[str, _Entry]) -> None:
+    result.settings = {name: entry.setting for name, entry in entries.items()}
+    result.decisions = {name: entry.decisions for name, entry in entries.items()}
+    shown = {
+        name: "" if setting is None else str(setting)
+        for name, setting in result.settings.items()
+    }
+    result.runs["setting"] = result.runs["method"].map(shown)
 
 # %% ../../nbs/library/530_compare.ipynb #a1cf5a9b
 def compare(
@@ -245,11 +265,8 @@ def compare(
     given = _named(methods, seeds)
     scoring = scoring or ("roc_auc" if task.kind == "classification" else "r2")
     get_scorer(scoring)  # a mistake in these should show before any training
-    examples, classifies = (
-        Examples.of(task.source, task.gap),
-        task.kind == "classification",
-    )
-    source = Source.of(examples, classifies, recipe, validation)
+    examples = Examples.of(task.source, task.gap)
+    source = Source.of(examples, task.kind == "classification", recipe, validation)
     scorable(task.target, source.labels.classes)
     setup = Setup(source, recipe, network, fixed_columns, device)
     entrants = {
@@ -257,40 +274,24 @@ def compare(
         for name, entrant in given.items()
     }
     tell(source.notes)
-    mismatches: list[Note] = []
-    if encoder := source.encoder:
-        mismatches += scoring_notes(
-            encoder, as_frame(task.target.X), summarise(encoder, examples.X)
-        )
+    mismatches = _about_target(examples, source, task.target)
 
     shared = (setup, task.target.X, seeds)
-    options: dict = {
-        "n_jobs": n_jobs,
-        "cache": cache,
-        "progress": progress,
-        "device": device,
-    }
+    options = JobOptions(n_jobs=n_jobs, cache=cache, progress=progress, device=device)
     entries = _entries(shared, entrants, **options)
     if oracle:
         entries |= _oracles(shared, entrants, task.target, scoring, **options)
-    settings = {name: entry.setting for name, entry in entries.items()}
     predictions = {name: entry.predictions for name, entry in entries.items()}
-
     result = score_predictions(
         predictions, task.target, source.labels.classes, scoring, seeds, draws
     )
-    shown = {
-        name: "" if chosen is None else str(chosen) for name, chosen in settings.items()
-    }
-    result.runs["setting"] = result.runs["method"].map(shown)
-    result.name, result.settings = task.name, settings
-    result.decisions = {name: entry.decisions for name, entry in entries.items()}
+    result.name = task.name
+    _record(result, entries)
     if not source.plan.keeps_gap:
         result.notes.append(describe_folds(source)[-1])
     if len(entries) > len(entrants):
         result.notes.append(
             "A row marked (oracle) had its setting chosen with the target's labels, so its score is too high."
         )
-    result.notes += _notes(source, given, entrants, settings)
-    result.notes += [f"In the target: {note}" for note in mismatches[:8]]
+    result.notes += _notes(source, given, entrants, result.settings) + mismatches
     return result

@@ -32,9 +32,12 @@ def seed_margins(scores: pd.DataFrame, reference: str) -> pd.Series:
     margins = {}
     for method in scores:
         ours, theirs = scores[reference].dropna(), scores[method].dropna()
-        paired = ours.index.equals(theirs.index)
-        error = (ours - theirs).sem() if paired else np.hypot(ours.sem(), theirs.sem())
-        margins[method] = error * student.ppf(0.975, len(ours) + len(theirs) - 2)
+        if ours.index.equals(theirs.index):
+            error, freedom = (ours - theirs).sem(), len(ours) - 1
+        else:
+            error = np.hypot(ours.sem(), theirs.sem())
+            freedom = len(ours) + len(theirs) - 2
+        margins[method] = error * student.ppf(0.975, freedom)
     return pd.Series(margins, dtype=float).fillna(0)
 
 
@@ -168,11 +171,8 @@ class Comparison(Shown):
             One, two or three stars mean p < 0.05, 0.01 or 0.001 in a t-test over seeds
             against the best rival. There are none if the two tie over target rows.
         """
-        (reference, rivals), summary, seeds = (
-            self._ranking(reference),
-            self.summary(reference),
-            self.by_seed(),
-        )
+        reference, rivals = self._ranking(reference)
+        summary, seeds = self.summary(reference), self.by_seed()
         table = summary[[*seeds, "worst"]].map("{:.3f}".format)
         leads = rivals and summary.loc[rivals[0], "low"] > 0
         for column in seeds if leads else []:
@@ -299,8 +299,52 @@ def latex_table(results: Comparison | Mapping[str, Comparison]) -> str:
         raise ValueError("Give at least one comparison.")
     return tabular(columns)
 
-# %% ../../nbs/library/520_scoring.ipynb #229ebdb6
+# %% ../../nbs/library/520_scoring.ipynb #d4d7a7b7
 _DRAWS = 200
+
+
+def _resample(
+    rows: np.ndarray, truth: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    drawn = rng.choice(rows, len(rows))
+    while np.ptp(truth[drawn]) == 0:  # one class can't be scored
+        drawn = rng.choice(rows, len(rows))
+    return drawn
+
+
+def _resampled_averages(
+    stack: np.ndarray,
+    truth: np.ndarray,
+    domains: list[np.ndarray],
+    scores: np.ndarray,
+    scoring: Scoring,
+    resamples: int,
+) -> np.ndarray:
+    """One method's average on each resample. `scores` is `[seeds, domains]`."""
+    if not (len(stack) and resamples):
+        return np.full(resamples or 1, np.nan)
+    rng, moves = np.random.default_rng(0), []
+    for seed in np.resize(range(len(stack)), resamples):
+        drawn = [_resample(rows, truth, rng) for rows in domains]
+        again = [score(stack[seed][rows], truth[rows], scoring) for rows in drawn]
+        moves.append(np.mean(again) - scores[seed].mean())
+    return scores.mean() + np.array(moves)
+
+# %% ../../nbs/library/520_scoring.ipynb #229ebdb6
+def _calibration(predicted: np.ndarray, truth: np.ndarray) -> dict[str, float]:
+    if predicted.ndim == 1 or predicted.shape[1] > 2:
+        return {}
+    log_loss = -np.log(predicted[np.arange(len(truth)), truth].clip(1e-12)).mean()
+    return {
+        "log_loss": float(log_loss),
+        "calibration_error": calibration_error(predicted[:, 1], truth),
+    }
+
+
+def _metric_name(scoring: Scoring) -> str:
+    if not isinstance(scoring, str):
+        return "score"
+    return {"roc_auc": "AUROC", "r2": "R²"}.get(scoring, scoring)
 
 
 def score_predictions(
@@ -313,75 +357,34 @@ def score_predictions(
 ) -> Comparison:
     """Score each method's predictions `[seeds, rows, ...]` on each domain of `target`."""
     truth, domains, notes = scorable(target, classes)
-    records = []
-    draws = {}
+    records, draws = [], {}
     for method, stack in predictions.items():
-        scores = np.array(
-            [
-                [
-                    score(predicted[rows], truth[rows], scoring)
-                    for rows in domains.values()
-                ]
-                for predicted in stack
-            ]
-        )
-        for seed, predicted, its_scores in zip(
-            seeds or range(len(stack)), stack, scores
-        ):
-            for (domain, rows), value in zip(domains.items(), its_scores):
-                records.append(
-                    {"method": method, "seed": seed, "domain": domain, "score": value}
-                    | _calibration(predicted[rows], truth[rows])
-                )
-        good = np.flatnonzero(np.isfinite(scores).all(1))
-        rng = np.random.default_rng(0)
-        shifts = []
-        if len(good) < len(stack):
+        runs = [
+            {"method": method, "seed": seed, "domain": domain}
+            | {"score": score(predicted[rows], truth[rows], scoring)}
+            | _calibration(predicted[rows], truth[rows])
+            for seed, predicted in zip(seeds or range(len(stack)), stack)
+            for domain, rows in domains.items()
+        ]
+        records += runs
+        scores = np.array([run["score"] for run in runs]).reshape(len(stack), -1)
+        finite = np.isfinite(scores).all(1)
+        if not finite.all():
             notes.append(
-                f"{len(stack) - len(good)} of {len(stack)} runs of {method} turned NaN, and are left out."
+                f"{(~finite).sum()} of {len(stack)} runs of {method} turned NaN, and are left out."
             )
-        for seed in np.resize(good, resamples if len(good) else 0).tolist():
-            drawn = [_resample(rows, truth, rng) for rows in domains.values()]
-            shifts.append(
-                np.mean(
-                    [score(stack[seed][rows], truth[rows], scoring) for rows in drawn]
-                )
-                - scores[seed].mean()
-            )
-        draws[method] = (
-            scores[good].mean() + np.array(shifts)
-            if shifts
-            else np.full(resamples or 1, np.nan)
+        draws[method] = _resampled_averages(
+            stack[finite],
+            truth,
+            [*domains.values()],
+            scores[finite],
+            scoring,
+            resamples,
         )
-    metric = (
-        {"roc_auc": "AUROC", "r2": "R²"}.get(scoring, scoring)
-        if isinstance(scoring, str)
-        else "score"
-    )
     return Comparison(
         pd.DataFrame(records),
         pd.DataFrame(draws),
-        metric,
+        _metric_name(scoring),
         notes=notes,
         predictions=predictions,
     )
-
-
-def _resample(
-    rows: np.ndarray, truth: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    while (
-        np.ptp(truth[drawn := rng.choice(rows, len(rows))]) == 0
-    ):  # one class can't be scored
-        pass
-    return drawn
-
-
-def _calibration(predicted: np.ndarray, truth: np.ndarray) -> dict[str, float]:
-    if predicted.ndim == 1 or predicted.shape[1] > 2:
-        return {}
-    log_loss = -np.log(predicted[np.arange(len(truth)), truth].clip(1e-12)).mean()
-    return {
-        "log_loss": float(log_loss),
-        "calibration_error": calibration_error(predicted[:, 1], truth),
-    }

@@ -11,14 +11,14 @@ import socket
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 import joblib
 import torch
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from .batches import pick_device
+from .batches import Device, pick_device
 from .keys import fingerprint
 
 # %% ../../nbs/library/190_jobs.ipynb #3568bd5b
@@ -32,7 +32,7 @@ class _Shared:
 
 def _work(
     function: Callable, shared: _Shared, number: int, job: tuple
-) -> tuple[int, Any, list]:
+) -> tuple[int, object, list]:
     away = shared.home != (socket.gethostname(), os.getpid())
     if away:
         torch.set_num_threads(1)
@@ -48,6 +48,15 @@ def _work(
     )
 
 # %% ../../nbs/library/190_jobs.ipynb #a836d0d9
+class JobOptions(TypedDict, total=False):
+    """How `run_jobs` runs them. A study hands these on as it got them."""
+
+    n_jobs: int | None
+    cache: str | Path | None
+    progress: bool
+    device: Device
+
+
 def run_jobs(
     function: Callable,
     shared: object,
@@ -55,7 +64,7 @@ def run_jobs(
     n_jobs: int | None = None,
     cache: str | Path | None = None,
     progress: bool = False,
-    device: str | torch.device = "auto",
+    device: Device = "auto",
 ) -> list:
     """`function(shared, *job)` for each job. Results are kept in the folder `cache`."""
     paths: dict[int, Path] = {}

@@ -16,6 +16,26 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from .networks import Drop, Network, PiecewiseLinear
 
+# %% ../../nbs/library/125_modules.ipynb #f32f2033
+_RESHAPES = (
+    "Squeeze",
+    "Unsqueeze",
+    "View",
+    "UnsafeView",
+    "Reshape",
+    "Select",
+    "Slice",
+    "Clone",
+    "ToCopy",
+)
+
+
+def _ends_in_probabilities(output: Tensor) -> bool:
+    last = output.grad_fn
+    while last is not None and last.name().startswith(_RESHAPES):
+        last = last.next_functions[0][0]
+    return last is not None and last.name().startswith(("Sigmoid", "Softmax"))
+
 # %% ../../nbs/library/125_modules.ipynb #f4c4ab2f
 def _linear_layers(module: nn.Module, x: Tensor | None) -> list[str]:
     """Their names, in the order in which they run on `x`. It also checks the output."""
@@ -37,7 +57,7 @@ def _linear_layers(module: nn.Module, x: Tensor | None) -> list[str]:
         raise ValueError(
             f"The network must return one tensor of logits or numbers, not a {type(output).__name__}."
         )
-    if type(output.grad_fn).__name__.startswith(("Sigmoid", "Softmax")):
+    if _ends_in_probabilities(output):
         raise ValueError(
             "The network ends in a sigmoid or softmax. Leave it off: the outputs are read as logits, or as standardised numbers."
         )

@@ -7,7 +7,6 @@ __all__ = []
 
 # %% ../../nbs/library/432_boosting.ipynb #3ad61fc9
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -37,7 +36,7 @@ _SETTINGS = {
 }
 
 
-def boosting(classifies: bool, **settings: Any) -> BaseEstimator:
+def boosting(classifies: bool, **settings: object) -> BaseEstimator:
     """scikit-learn's boosted trees for classes, or for numbers."""
     kind = (
         HistGradientBoostingClassifier if classifies else HistGradientBoostingRegressor

@@ -14,9 +14,10 @@ import numpy as np
 import torch
 from sklearn.utils.validation import check_is_fitted
 
+from ..method.batches import Setting
 from ..method.modules import UsersNetwork
 from ..method.plans import Plan
-from ..method.training import Method
+from ..method.training import Grid, Method
 from gradframe_nb.models.docstrings import (
     CLASS_WEIGHT,
     GRADFRAME_ATTRIBUTES,
@@ -67,14 +68,14 @@ class GRADFrameRegressor(_GRADFrameModel, Regressor):
 class _AnyMethod(Model):
     method: str | Method = "erm"
     _: KW_ONLY
-    strength: Any = "auto"
+    strength: str | float | Grid = "auto"
 
     def _choices(self, setup: Setup) -> tuple[Method, list]:
         grid = self.strength
         if isinstance(grid, str) and grid == "auto":
             return choices(setup, self.method)
         if not isinstance(grid, dict):
-            grid = np.atleast_1d(grid).tolist()
+            grid = np.atleast_1d(np.asarray(grid)).tolist()
             if not all(
                 isinstance(v, dict | Plan) or (isinstance(v, int | float) and v >= 0)
                 for v in grid
@@ -118,7 +119,9 @@ class DGRegressor(_AnyMethod, Regressor):
     )
 
 # %% ../../nbs/library/480_estimators.ipynb #86931d9d
-def estimator_for(method: Any, setting: Any, kind: str, **options: Any) -> Any:
+def estimator_for(
+    method: str | Method, setting: Setting, kind: str, **options: Any
+) -> Model:
     """An unfitted estimator that runs `method` with a setting that `compare` chose."""
     classifies = kind == "classification"
     if isinstance(setting, Plan):

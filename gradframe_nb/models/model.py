@@ -68,8 +68,7 @@ def _checked(
     if given and source.encoder:
         predictor.profile = profile_of(given, source, fitted.validation)
         x = torch.zeros(2, len(source.features_of(())))
-    reference = predictor.profile and predictor.profile.reference
-    if reference and not reference.beats_constant:
+    if predictor.profile and predictor.profile.lacks_skill:
         warnings.warn(NO_SKILL, stacklevel=4)
     elif (
         not source.encoder
@@ -90,7 +89,6 @@ _MOST_CHECKED = 500  # columns, so that a very wide fit isn't slowed
 
 def fit_examples(model: "Model", given: Examples) -> None:
     """`model.fit`, for a caller that also knows each row's date."""
-    model.__dict__.pop("predictor_", None)
     seed, recipe = model._seed(), Recipe.named(model.recipe)
     given.class_weight = getattr(model, "class_weight", None)
     clock, notes = measure_dates(given)
@@ -106,14 +104,13 @@ def _about_columns(given: Examples, source: Source, clock: Clock | None) -> list
     )
     noted = {note.column for note in source.notes}
     notes = [*source.notes, *(note for note in suspects if note.column not in noted)]
-    measured = (
-        [
-            f"Dates in {listed(clock.aged)} are measured from each row's {clock.column!r}."
-        ]
-        if clock
-        else []
-    )
-    return measured + [str(note) for note in notes[:8]]
+    sentences = [str(note) for note in notes[:8]]
+    if clock:
+        aged = listed(clock.aged)
+        sentences.insert(
+            0, f"Dates in {aged} are measured from each row's {clock.column!r}."
+        )
+    return sentences
 
 
 def _fit_source(
@@ -126,15 +123,8 @@ def _fit_source(
     setup, method, candidates = model._prepare(source)
     if method.needs_table and source.rows.x.nbytes > 2**26:
         source.rows = source.rows.with_room()
-    fitted = fit(
-        setup,
-        method,
-        candidates,
-        [seed],
-        seed,
-        model.n_jobs,
-        source.encoder is not None,
-    )
+    validates = source.encoder is not None
+    fitted = fit(setup, method, candidates, [seed], seed, model.n_jobs, validates)
     predictor = _checked(fitted, source, given, method, model.network is not None)
     model._record_source(source, fitted.search)
     model.decisions_ += describe_choice(setup, method, fitted)
@@ -152,9 +142,8 @@ def _fit_source(
     if is_classifier(model):
         model.classes_ = source.labels.classes
     model._record(source, method, fitted, given)
-    (print if model.verbose else logging.getLogger("gradframe_nb").info)(
-        model.summary()
-    )
+    say = print if model.verbose else logging.getLogger("gradframe_nb").info
+    say(model.summary())
 
 # %% ../../nbs/library/478_model.ipynb #0a416310
 def _inputs_in_order(loader: DataLoader) -> Iterator[torch.Tensor]:

@@ -163,6 +163,11 @@ class Profile:
     label: str = ""  # the name of the label's column, if it had one
     reference: Reference | None = None
 
+    @property
+    def lacks_skill(self) -> bool:
+        """Whether the model was scored out of fold, and didn't beat a constant."""
+        return self.reference is not None and not self.reference.beats_constant
+
 # %% ../../nbs/library/452_profile.ipynb #b3919f17
 _YES, _NO = {"1", "yes", "y", "true", "t"}, {"0", "-1", "no", "n", "false", "f"}
 

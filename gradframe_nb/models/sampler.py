@@ -50,6 +50,16 @@ def _chosen_rows(
     _, _, (made,) = method.adapted(setup.context()).augment(trainer, [run])
     return plan, search, made
 
+# %% ../../nbs/library/490_sampler.ipynb #e58ada86
+def _as_given(
+    X: Tabular, labels: pd.Series, fictitious: pd.DataFrame, origins: np.ndarray
+) -> tuple[Tabular, pd.Series | np.ndarray]:
+    longer = pd.concat([as_frame(X), fictitious], ignore_index=True)
+    labels = labels.iloc[origins].reset_index(drop=True)
+    if isinstance(X, pd.DataFrame):
+        return longer, labels
+    return longer.to_numpy(), labels.to_numpy()
+
 # %% ../../nbs/library/490_sampler.ipynb #db51dad1
 @dataclass(repr=False, eq=False)
 class GRADFrameSampler(GRADFrameSettings):
@@ -120,20 +130,10 @@ class GRADFrameSampler(GRADFrameSettings):
         setup = replace(setup, recipe=replace(recipe, move_categories=False))
         plan, search, made = _chosen_rows(setup, method, plans, seed, self.n_jobs)
         self._record_source(source, search)
-        self.sample_indices_ = np.r_[
-            : len(labels), self._record_rows(source, plan, made, X, most=2**62)
-        ]
-        longer = pd.concat([as_frame(X), self.fictitious_], ignore_index=True)
-        labels = (
-            (y if isinstance(y, pd.Series) else labels)
-            .iloc[self.sample_indices_]
-            .reset_index(drop=True)
-        )
-        return (
-            (longer, labels)
-            if isinstance(X, pd.DataFrame)
-            else (longer.to_numpy(), labels.to_numpy())
-        )
+        copied = self._record_rows(source, plan, made, X, most=2**62)
+        self.sample_indices_ = np.r_[: len(labels), copied]
+        labels = y if isinstance(y, pd.Series) else labels
+        return _as_given(X, labels, self.fictitious_, self.sample_indices_)
 
     def fit(
         self, X: Tabular, y: ArrayLike | None, groups: ArrayLike | None = None

@@ -8,7 +8,7 @@ __all__ = ['analyse']
 # %% ../../nbs/library/760_analysis.ipynb #23ef3ea1
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -38,7 +38,6 @@ from ..tables.columns import as_frame, find_columns, listed
 from gradframe_nb.tables.groups import (
     Cut,
     Names,
-    cut_column,
     merge_consecutive,
     merge_strays,
     strays,
@@ -48,6 +47,8 @@ from ..tables.suspects import to_leave_out
 from gradframe_nb.tables.tasks import (
     Part,
     Task,
+    TaskOptions,
+    cut_as_task,
     make_task,
     repeated_rows,
     split_columns,
@@ -55,13 +56,6 @@ from gradframe_nb.tables.tasks import (
 
 # %% ../../nbs/library/760_analysis.ipynb #94b1b26c
 _AGEING_ROWS, _AGEING_COLUMNS, _MOST_FICTION = 15_000, 20, 200
-
-
-def _cut(column: pd.Series, target: Names, options: dict) -> Cut:
-    period, quantiles, dayfirst = map(options.get, ("period", "quantiles", "dayfirst"))
-    return cut_column(
-        column, period, quantiles, dayfirst, target, options.get("gap") is not None
-    )
 
 
 def _calendar(task: Task, X: pd.DataFrame, cut: Cut) -> tuple[list[str], list[str]]:
@@ -109,7 +103,7 @@ class Table:
         by: str,
         target: Names,
         keep: Sequence[str],
-        options: dict,
+        options: TaskOptions,
     ) -> None:
         self.index, self.rows = as_frame(df).index, as_frame(df).reset_index(drop=True)
         X, self.y, self.column, self.ids = split_columns(
@@ -119,7 +113,7 @@ class Table:
             raise ValueError(
                 f"Column {self.y.name!r} is empty, so there is nothing to learn from."
             )
-        self.whole = _cut(self.column, target, options)
+        self.whole = cut_as_task(self.column, target, options)
         late, self.faults = unarrived_labels(self.y, self.whole)
         self.known = known = self.y.notna() & ~late
         task = make_task(self.rows[known], label, by, target, **options)
@@ -129,7 +123,7 @@ class Table:
             )
         if self.whole.dates is not None:
             X = with_ages(X, date_columns(X), self.whole.dates)[0]
-        self.cut = _cut(self.column[known], target, options)
+        self.cut = cut_as_task(self.column[known], target, options)
         self.calendar, unused = _calendar(task, X[known], self.cut)
         if unused:
             task.notes.append(
@@ -241,6 +235,17 @@ def _with_own_index(report: Report, index: pd.Index) -> Report:
             rows.index = index[rows.index]
     return report
 
+# %% ../../nbs/library/760_analysis.ipynb #64d4555f
+def _check_list(asked: ListOptions, table: Table) -> None:
+    if asked.ranks and table.known.all():
+        raise ValueError(
+            f"Every row has a {table.y.name!r}, so there is nobody to list. Use predict on new rows."
+        )
+    if table.task.kind == "classification":
+        find_event(np.unique(np.asarray(table.task.source.y)), None, asked.positive)
+    elif asked.economics:
+        raise ValueError("value (--value) needs a label with classes, such as churn.")
+
 # %% ../../nbs/library/760_analysis.ipynb #f6036a34
 def analyse(
     df: pd.DataFrame,
@@ -263,7 +268,7 @@ def analyse(
     control: float = 0.0,
     keep: Sequence[str] = (),
     force: bool = False,
-    **options: Any,
+    **options: Unpack[TaskOptions],
 ) -> Report:
     """Diagnose a table's shift, compare methods, refit the best, and score new rows.
 
@@ -329,18 +334,9 @@ def analyse(
     if reasons and not asked.ranks:
         raise ValueError("reasons needs a list: give top (--top) or value (--value).")
     table = Table(df, label, by, target, keep, options)
-    task, known = table.task, table.known
-    if asked.ranks and known.all():
-        raise ValueError(
-            f"Every row has a {table.y.name!r}, so there is nobody to list. Use predict on new rows."
-        )
-    if task.kind == "classification":
-        find_event(np.unique(np.asarray(task.source.y)), None, positive)
-    elif economics:
-        raise ValueError("value (--value) needs a label with classes, such as churn.")
-    values = (
-        economics.values(table.rows.loc[task.target.X.index]) if economics else None
-    )
+    _check_list(asked, table)
+    task, held_out = table.task, table.rows.loc[table.task.target.X.index]
+    values = economics.values(held_out) if economics else None
 
     plans: list | None = None if table.X.shape[1] <= _MOST_FICTION else []
     diagnosis = diagnose(
@@ -362,6 +358,6 @@ def analyse(
     _refit(report, table, running)
     if table.cut.is_time:
         report.ageing = _ageing(report, table)
-    if not known.all():
+    if not table.known.all():
         _score_the_rest(report, table)
     return _with_own_index(report, table.index)

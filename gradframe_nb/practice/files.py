@@ -10,7 +10,14 @@ import re
 import sys
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
+
+# %% ../../nbs/library/784_files.ipynb #e8cfd313
+if TYPE_CHECKING:  # so that --help needn't wait for these
+    import pandas as pd
+
+    from gradframe_nb.models.model import Model
+    from gradframe_nb.tables.reading import Cells
 
 # %% ../../nbs/library/784_files.ipynb #866bac9c
 def split_names(given: list[str] | None, known: Collection[str] = ()) -> list[str]:
@@ -23,8 +30,12 @@ def split_names(given: list[str] | None, known: Collection[str] = ()) -> list[st
 
 
 def labelled_table(
-    cells: Any, label: str, text: list[str], dayfirst: bool | None, decimal: str | None
-) -> Any:
+    cells: "Cells",
+    label: str,
+    text: list[str],
+    dayfirst: bool | None,
+    decimal: str | None,
+) -> "pd.DataFrame":
     from gradframe_nb.tables.columns import find_column
 
     table = cells.typed(dayfirst, decimal, text)
@@ -37,12 +48,12 @@ def labelled_table(
 
 
 def rows_for(
-    model: Any,
-    cells: Any,
+    model: "Model",
+    cells: "Cells",
     dayfirst: bool | None,
     decimal: str | None,
     also: Collection = (),
-) -> Any:
+) -> "pd.DataFrame":
     """The file's rows, with text left as it was typed unless the model wants a number."""
     from gradframe_nb.tables.columns import folded
 
@@ -75,7 +86,7 @@ def check_output(out: Path | None, *inputs: Path) -> None:
     check_writable(out.parent)
 
 
-def write_table(table: Any, out: Path | None) -> None:
+def write_table(table: "pd.DataFrame", out: Path | None) -> None:
     from gradframe_nb.practice.folders import write_together
     from gradframe_nb.tables.reading import csv_text, xlsx_bytes
 

@@ -8,7 +8,7 @@ __all__ = []
 # %% ../../nbs/library/787_fit_commands.ipynb #aafc9919
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -21,7 +21,11 @@ from gradframe_nb.practice.files import (
 )
 
 # %% ../../nbs/library/787_fit_commands.ipynb #0b6f120e
-def _show_and_save(report: Any, out: Path) -> None:
+if TYPE_CHECKING:  # so that --help needn't wait for it
+    from gradframe_nb.practice.report import Report
+
+
+def _show_and_save(report: "Report", out: Path) -> None:
     print(report, flush=True)
     print(f"\nWrote {', '.join(report.save(out))} in {out}.")
 

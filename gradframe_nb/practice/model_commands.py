@@ -91,13 +91,7 @@ def predict(
         table, kept = table[dates == dates.max()], kept[dates == dates.max()]
     predictor = fitted.predictor_
     profile = predictor.profile
-    if (
-        asked.ranks
-        and profile
-        and profile.reference
-        and not profile.reference.beats_constant
-        and not force
-    ):
+    if asked.ranks and profile and profile.lacks_skill and not force:
         raise ValueError(f"{NO_SKILL} For a list all the same, add --force.")
     scores = score_table(predictor, table, kept, asked)
     write_table(scores, out)

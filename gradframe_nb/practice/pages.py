@@ -11,12 +11,16 @@ import io
 import threading
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING
 
 import jinja2
 
 from ..course import STYLE
 from ..shift.monitoring import Monitoring
+
+# %% ../../nbs/library/740_pages.ipynb #81d42c86
+if TYPE_CHECKING:  # matplotlib is imported only to draw
+    from matplotlib.axes import Axes
 
 # %% ../../nbs/library/740_pages.ipynb #a58faf44
 _BASE = """<!doctype html>
@@ -104,7 +108,7 @@ TERMS = {
 _DRAWING = threading.Lock()  # Matplotlib's settings are shared by all threads
 
 
-def picture(draw: Callable[[Any], Any], height: float = 3) -> str:
+def picture(draw: Callable[["Axes"], object], height: float = 3) -> str:
     """What `draw` draws on new axes, as a PNG in base64 that is legible on a phone."""
     import matplotlib
     from matplotlib.figure import Figure
@@ -121,7 +125,7 @@ def picture(draw: Callable[[Any], Any], height: float = 3) -> str:
     return base64.b64encode(image.getvalue()).decode()
 
 
-def report_page(**parts: Any) -> str:
+def report_page(**parts: object) -> str:
     """The report's HTML."""
     return _JINJA.from_string(_BASE.replace("BODY", _REPORT)).render(
         terms=TERMS, **parts

@@ -6,12 +6,11 @@
 __all__ = ['Report']
 
 # %% ../../nbs/library/750_report.ipynb #99e04b3d
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -133,9 +132,7 @@ class Report:
     def useless(self) -> bool:
         """Whether the model failed to beat a constant on its own folds."""
         profile = self.model and self.model.predictor_.profile
-        return bool(
-            profile and profile.reference and not profile.reference.beats_constant
-        )
+        return bool(profile and profile.lacks_skill)
 
     @cached_property
     def _findings(self) -> Findings:
@@ -213,7 +210,9 @@ class Report:
             "unlabelled.csv": self.predictions,
             "call_list.csv": self.call_list,
         }
-        files: dict[str, Any] = {"report.html": self.html().encode()}
+        files: dict[str, bytes | Callable[[Path], None]] = {
+            "report.html": self.html().encode()
+        }
         if self.model is not None:
             files["model.gradframe"] = self.model.save
         for name, table in tables.items():

@@ -28,10 +28,18 @@ def expected_miss(reference: Reference) -> float:
     return float(np.sqrt(total / (_PRIOR_DOMAINS + len(misses))))
 
 
+def _luck_of_a_guess(rates: np.ndarray, weight: np.ndarray) -> float:
+    """The standard error of the AUROC of scores that know nothing, by Mann and Whitney."""
+    rows, rates = weight.sum() ** 2 / (weight @ weight), rates[rates > 0]
+    return float(np.mean((12 * rows * rates * (1 - rates)) ** -0.5))
+
+
 def _estimate(
     reference: Reference, probabilities: np.ndarray, weight: np.ndarray
 ) -> dict[str, float]:
     area, error = expected_score(probabilities, weight)
+    if not reference.beats_constant:  # equal probabilities hide the luck of its ranking
+        error = _luck_of_a_guess(probabilities[0], weight)
     margin = 1.96 * np.linalg.norm([error, reference.error, expected_miss(reference)])
     low, high = np.clip([area - margin, area + margin], 0, 1)
     return {"estimated_score": area, "low": low, "high": high}

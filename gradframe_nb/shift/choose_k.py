@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 import pandas as pd
@@ -26,8 +26,8 @@ from ..models.source import Examples, Source
 from .explain import by_column, shap_values
 from .sides import run_on, small_trainer
 from ..tables.columns import as_frame, find_column
-from ..tables.groups import Names, cut_column, merge_consecutive
-from ..tables.tasks import make_task
+from ..tables.groups import Names, merge_consecutive
+from ..tables.tasks import TaskOptions, cut_as_task, make_task
 
 # %% ../../nbs/library/650_choose_k.ipynb #6d7bbc20
 if TYPE_CHECKING:  # matplotlib is imported only to draw
@@ -159,17 +159,17 @@ class KChoice:
         )
 
     def __repr__(self) -> str:
-        flat = (
-            " One model for all rows does as well, so the groups hardly differ."
-            if self.table["held-out loss"].idxmin() == 1
-            else ""
-        )
-        return f"{self.table.round(4)}\nK = {self.k} by held-out loss; the paper's rule gives {self.paper_k}.{flat}"
+        text = f"{self.table.round(4)}\nK = {self.k} by held-out loss; the paper's rule gives {self.paper_k}."
+        if self.table["held-out loss"].idxmin() == 1:
+            text += " One model for all rows does as well, so the groups hardly differ."
+        return text
 
 # %% ../../nbs/library/650_choose_k.ipynb #0e8d6ba5
 def _groupings(finest: pd.Series, ks: Sequence[int] | None, by: str) -> _Groupings:
     most = min(len(finest.cat.categories), 9)
-    wanted: Any = range(2, most + 1) if ks is None else ks if np.iterable(ks) else [ks]
+    wanted: list = [*range(2, most + 1)]
+    if ks is not None:
+        wanted = list(ks) if np.iterable(ks) else [ks]
     if not all(isinstance(k, Real) and k % 1 == 0 for k in wanted):
         raise ValueError(f"ks must be whole numbers, such as (2, 3, 4), not {ks!r}.")
     ks = sorted({int(k) for k in wanted})
@@ -203,7 +203,7 @@ def choose_k(
     ks: Sequence[int] | None = None,
     random_state: int = 0,
     device: Device = "auto",
-    **options: Any,
+    **options: Unpack[TaskOptions],
 ) -> KChoice:
     """Choose how many source domains to cut an ordered column into.
 
@@ -237,11 +237,7 @@ def choose_k(
     """
     df = as_frame(df).reset_index(drop=True)
     task = make_task(df, label, by, target, **options)
-    period, quantiles, dayfirst = map(options.get, ("period", "quantiles", "dayfirst"))
-    dated = options.get("gap") is not None
-    finest = cut_column(
-        df[find_column(by, df.columns)], period, quantiles, dayfirst, target, dated
-    ).groups
+    finest = cut_as_task(df[find_column(by, df.columns)], target, options).groups
     kept = np.random.default_rng(random_state).permutation(len(task.source.X))[
         :_MOST_ROWS
     ]

@@ -8,7 +8,6 @@ __all__ = []
 # %% ../../nbs/library/620_shap.ipynb #c22a83dc
 import warnings
 from types import ModuleType
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,7 +32,8 @@ def shap_values(model: Stack, x: Tensor, background: Tensor) -> np.ndarray:
     """One network's SHAP values `[rows, features]`, of its last centred logit."""
     assert isinstance(model.network, MLP)
     module = as_module(model.network, model.weights[0].cpu())
-    last: Any = module[-1]
+    last = module[-1]
+    assert isinstance(last, nn.Linear)
     if last.out_features > 1:
         last.weight, last.bias = (
             nn.Parameter(p[-1:] - p.mean(0, keepdim=True))

@@ -153,11 +153,8 @@ def _reason(period: Period, drift: pd.DataFrame) -> str:
 
 # %% ../../nbs/library/670_monitor.ipynb #6c164884
 def _action(period: Period, drift: pd.DataFrame) -> str:
-    reference, faults = (
-        period.profile.reference,
-        drift[drift["kind"].isin(["missing", "unit"])],
-    )
-    if reference and not reference.beats_constant:
+    faults = drift[drift["kind"].isin(["missing", "unit"])]
+    if period.profile.lacks_skill:
         return "Don't act on this model."
     if len(faults):
         return f"Before you use these scores, ask whoever exports {listed(faults['column'], 3)} about the new gaps or unit, and correct the table."
@@ -190,6 +187,39 @@ def _basis(reference: Reference | None, classifies: bool) -> str:
         f"concept shift, a change in that behaviour: only labels can. {allowance}"
     )
 
+# %% ../../nbs/library/670_monitor.ipynb #51c82a56
+def _cut(
+    frame: pd.DataFrame, by: str | None, period: str | None, dayfirst: bool | None
+) -> tuple[Cut, list[str]]:
+    """The rows' periods, and notes on how they were read."""
+    if frame.empty:
+        raise ValueError("There are no rows to monitor.")
+    column = pd.Series("all rows", frame.index) if by is None else frame[by]
+    cut = cut_column(column, period, None, dayfirst, apart=_MOST_APART)
+    notes = [] if by is None else [cut.reading]
+    if (undated := cut.groups.isna().sum()) == len(frame):
+        raise ValueError(f"Column {by!r} is empty.")
+    if undated:
+        notes.append(f"Left out {undated:,} rows that have no {by!r}.")
+    return cut, notes
+
+
+def _weights(given: ArrayLike | None, rows: int) -> np.ndarray:
+    weight = row_weights(np.ones(rows) if given is None else given)
+    if weight is None or len(weight) != rows:
+        raise ValueError(
+            f"sample_weight must have a weight for each of the {rows:,} rows."
+        )
+    return weight
+
+
+def _rows_by_period(groups: pd.Series, weight: np.ndarray) -> dict[str, np.ndarray]:
+    places = {
+        name: np.flatnonzero((groups == name) & (weight > 0))
+        for name in groups.cat.categories
+    }
+    return {name: rows for name, rows in places.items() if len(rows)}
+
 # %% ../../nbs/library/670_monitor.ipynb #2ee0c829
 def _arrived(
     model: Predictor, frame: pd.DataFrame, cut: Cut, label: str | None
@@ -203,11 +233,20 @@ def _arrived(
         return None, np.full(len(frame), np.nan), []
     label = find_column(label, frame.columns)
     late, notes = unarrived_labels(frame[label], cut)
-    return (
-        label,
-        np.where(late, np.nan, _truth(frame[label], model.labels.classes)),
-        notes,
-    )
+    truth = _truth(frame[label], model.labels.classes)
+    return label, np.where(late, np.nan, truth), notes
+
+# %% ../../nbs/library/670_monitor.ipynb #221a0af6
+def _table(
+    periods: dict[str, Period], drift: pd.DataFrame, with_labels: bool
+) -> pd.DataFrame:
+    records = []
+    for name, period in periods.items():
+        changes = drift[drift["period"] == name]
+        reason, drifted = _reason(period, changes), ", ".join(changes["column"])
+        findings = {"alert": bool(reason), "drifted": drifted, "reason": reason}
+        records.append(period.figures(with_labels) | findings)
+    return pd.DataFrame(records, pd.Index(list(periods), name="period"))
 
 # %% ../../nbs/library/670_monitor.ipynb #7e0f0da1
 def monitor(
@@ -261,69 +300,35 @@ def monitor(
     model = load_model(model) if isinstance(model, str | Path) else model
     check_is_fitted(model)
     predictor = model.predictor_
-    encoder, profile, classes = (
-        predictor.encoder,
-        predictor.profile,
-        predictor.labels.classes,
-    )
-    if profile is None:
+    encoder, classes = predictor.encoder, predictor.labels.classes
+    if (profile := predictor.profile) is None:
         raise ValueError(
             "This model holds no summary of its training rows, which monitoring needs. "
             "Refit it on a table with this release of gradframe_nb, and save it again."
         )
     check_aligned(rows, sample_weight=sample_weight)
     frame, undatable = predictor.prepared(as_frame(rows).reset_index(drop=True))
-    if frame.empty:
-        raise ValueError("There are no rows to monitor.")
     by = None if by is None else find_column(by, frame.columns)
-    column = pd.Series("all rows", frame.index) if by is None else frame[by]
-    cut = cut_column(column, period, None, dayfirst, apart=_MOST_APART)
-    notes = [] if by is None else [cut.reading]
-    if undated := cut.groups.isna().sum():
-        notes.append(f"Left out {undated:,} rows that have no {by!r}.")
-    if undated == len(frame):
-        raise ValueError(f"Column {by!r} is empty.")
-    label, truth, warned = _arrived(predictor, frame, cut, label)
-    notes += warned
-    weight = row_weights(
-        np.ones(len(frame)) if sample_weight is None else sample_weight
-    )
-    if weight is None or len(weight) != len(frame):
-        raise ValueError(
-            f"sample_weight must have a weight for each of the {len(frame):,} rows."
-        )
+    cut, notes = _cut(frame, by, period, dayfirst)
+    label, truth, early = _arrived(predictor, frame, cut, label)
+    weight = _weights(sample_weight, len(frame))
     extra = [name for name in (by, label) if name is not None and not encoder.named]
     X, problems = _aligned(encoder, profile.columns, frame.drop(columns=extra))
     problems += map(str, undatable)
     tell(map(Note, problems))
-    places = {
-        name: np.flatnonzero((cut.groups == name) & (weight > 0))
-        for name in cut.groups.cat.categories
+
+    places, predicted = _rows_by_period(cut.groups, weight), predictor(X)
+    periods = {
+        name: Period(profile, classes, predicted[at], weight[at], truth[at])
+        for name, at in places.items()
     }
-    places, predicted = (
-        {name: at for name, at in places.items() if len(at)},
-        predictor(X),
-    )
     typical = {name: at[thinned(weight[at])] for name, at in places.items()}
-    drift, records = _drift(predictor, profile.columns, X, typical, by), []
-    for name, at in places.items():
-        checked = Period(profile, classes, predicted[at], weight[at], truth[at])
-        changes = drift[drift["period"] == name]
-        reason = _reason(checked, changes)
-        findings = {
-            "alert": bool(reason),
-            "drifted": ", ".join(changes["column"]),
-            "reason": reason,
-        }
-        records.append(checked.figures(label is not None) | findings)
-    table, reference = (
-        pd.DataFrame(records, pd.Index(list(places), name="period")),
-        profile.reference,
-    )
-    score, basis = (
-        reference.score if reference else np.nan,
-        _basis(reference, classes is not None),
-    )
+    drift, latest = _drift(predictor, profile.columns, X, typical, by), [*places][-1]
     return Monitoring(
-        table, drift, score, notes + problems, basis, _action(checked, changes)
+        _table(periods, drift, label is not None),
+        drift,
+        profile.reference.score if profile.reference else np.nan,
+        notes + early + problems,
+        _basis(profile.reference, classes is not None),
+        _action(periods[latest], drift[drift["period"] == latest]),
     )

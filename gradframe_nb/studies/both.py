@@ -6,13 +6,13 @@
 __all__ = ['fiction_on_regression', 'fiction_on_cmnist']
 
 # %% ../../nbs/studies/35_both.ipynb #d1da9a2d
-from typing import Any
+from typing import Unpack
 
 import pandas as pd
 
 from ..course import is_small
 from ..method.ascent import Ascent
-from ..method.jobs import run_jobs
+from ..method.jobs import JobOptions, run_jobs
 from ..method.minmax import GRADFrame
 from ..method.plans import Plan
 from .cmnist import C1, C2, run_cmnist
@@ -27,7 +27,9 @@ def _variants(size: str) -> dict[str, GRADFrame]:
     }
 
 
-def fiction_on_regression(size: str = "full", **jobs: Any) -> pd.DataFrame:
+def fiction_on_regression(
+    size: str = "full", **jobs: Unpack[JobOptions]
+) -> pd.DataFrame:
     """GRADFrame on Example 1's D1."""
     small = is_small(size)
     cases = [
@@ -47,7 +49,7 @@ def fiction_on_regression(size: str = "full", **jobs: Any) -> pd.DataFrame:
 
 
 def fiction_on_cmnist(
-    size: str = "full", schedule: str = "short", **jobs: Any
+    size: str = "full", schedule: str = "short", **jobs: Unpack[JobOptions]
 ) -> pd.DataFrame:
     """GRADFrame on C1 and C2."""
     sets = [C1] if is_small(size) else [C1, C2]

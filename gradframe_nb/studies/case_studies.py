@@ -9,13 +9,13 @@ __all__ = ['REAL_CASES', 'retail_customers', 'retail_task', 'stored_diagnosis', 
 import json
 from collections.abc import Callable
 from dataclasses import fields
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
 from ..course import is_small, stored_path
 from ..evaluation.compare import compare
-from ..method.jobs import run_jobs
+from ..method.jobs import JobOptions, run_jobs
 from ..shift.choose_k import choose_k
 from ..shift.diagnose import Diagnosis, diagnose
 from ..shift.measures import placebo
@@ -116,7 +116,7 @@ def _hotel_months(_: None) -> pd.DataFrame:
     return choice.table.reset_index().assign(k=choice.k, paper_k=choice.paper_k)
 
 
-def case_studies(size: str = "full", **jobs: Any) -> dict[str, Any]:
+def case_studies(size: str = "full", **jobs: Unpack[JobOptions]) -> dict[str, Any]:
     """Each case's diagnosis, K for the hotels, and comparisons for the cases that no other study covers."""
     if is_small(size):
         return {
@@ -164,7 +164,7 @@ def _placebo_findings(task: Task, seed: int) -> dict[str, bool]:
     return findings(diagnose(placebo(task, seed), random_state=seed))
 
 
-def shift_placebos(size: str = "full", **jobs: Any) -> pd.DataFrame:
+def shift_placebos(size: str = "full", **jobs: Unpack[JobOptions]) -> pd.DataFrame:
     """Which tests fire on shuffled copies of each real case."""
     small, records = is_small(size), []
     for case in ["small"] if small else REAL_CASES:

@@ -110,7 +110,7 @@ def _figure_2() -> Claim:
     return Claim(
         "The target's loss “is effectively minimized to 0.03, compared to 1.24 with ERM” (Figure 2).",
         f"Under {len(readings)} readings of the unstated settings, the median of 40 simulated runs keeps {shares.min():.0%} to {shares.max():.0%} of ERM's loss. "
-        f"Points move further at (1, 10) than at (0.1, 0.1), as in the figure, under {ordered.sum()} of them.",
+        f"Points move at least half as far again at (1, 10) as at (0.1, 0.1), which is the figure's order, under {ordered.sum()} of them.",
         verdict(shares.min() < 0.5),
         f"Unmoved copies keep {placebo:.1%}.",
     )

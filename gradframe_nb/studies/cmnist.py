@@ -11,7 +11,7 @@ import gzip
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from ..baselines.methods import get_method
 from ..course import is_small
 from ..method.batches import Rows, Run
 from ..method.domains import Split
-from ..method.jobs import run_jobs
+from ..method.jobs import JobOptions, run_jobs
 from ..method.modules import ModuleNetwork
 from ..method.optimiser import Schedule
 from ..method.stack import Stack
@@ -174,7 +174,7 @@ def run_cmnist(
     size: str,
     schedule: str = "short",
     seeds: int = 3,
-    **jobs: Any,
+    **jobs: Unpack[JobOptions],
 ) -> pd.DataFrame:
     """Accuracy with true and with swapped colours for each (name, method, domains), seed and test domain."""
     data, seeds = (
@@ -202,7 +202,7 @@ ALGORITHMS = [
 
 
 def cmnist_study(
-    size: str = "full", schedule: str = "short", **jobs: Any
+    size: str = "full", schedule: str = "short", **jobs: Unpack[JobOptions]
 ) -> pd.DataFrame:
     """Every algorithm on C1 and C2, and ERM as the second domain goes from 0.1 to 0.55."""
     cases = [
@@ -216,7 +216,7 @@ def cmnist_study(
     )
 
 
-def cmnist_paper_length(size: str = "full", **jobs: Any) -> pd.DataFrame:
+def cmnist_paper_length(size: str = "full", **jobs: Unpack[JobOptions]) -> pd.DataFrame:
     """ERM and IRM at the paper's length, and ERM on C1's control without shift."""
     cases = [
         (name, name, domains) for name in ("erm", "irm-learned") for domains in (C1, C2)

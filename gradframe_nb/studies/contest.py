@@ -9,7 +9,7 @@ __all__ = ['BASELINES', 'SAME_RULE', 'as_tables', 'stored_comparisons', 'versus_
 # %% ../../nbs/studies/12_tables.ipynb #49bf707d
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ from ..evaluation.scoring import Comparison
 from ..method.ascent import Ascent
 from ..method.batches import Rows, Run
 from ..method.domains import Domains, Split
+from ..method.jobs import JobOptions
 from ..method.minmax import GRADFrame
 from ..method.networks import MLP
 from ..method.plans import Plan
@@ -80,15 +81,18 @@ def versus_erm(results: Mapping[str, Comparison], method: str = "gradframe") -> 
     )
 
 
-def _with_placebo(task: Task, methods: list, seeds: int, **options: Any) -> Comparison:
+def _with_placebo(
+    task: Task, methods: list, seeds: int, recipe: Recipe, **jobs: Unpack[JobOptions]
+) -> Comparison:
     """The comparison, and a "placebo" entrant that is ERM with other seeds."""
-    result = compare(task, methods, seeds, **options)
-    again = compare(task, {"placebo": "erm"}, range(seeds, 2 * seeds), **options)
+    result = compare(task, methods, seeds, recipe=recipe, **jobs)
+    others = range(seeds, 2 * seeds)
+    again = compare(task, {"placebo": "erm"}, others, recipe=recipe, **jobs)
     runs = pd.concat([result.runs, again.runs], ignore_index=True)
     return replace(result, runs=runs, draws=result.draws.join(again.draws))
 
 
-def contest(size: str = "full", **jobs: Any) -> dict[str, pd.DataFrame]:
+def contest(size: str = "full", **jobs: Unpack[JobOptions]) -> dict[str, pd.DataFrame]:
     """GRADFrame, the 13 baselines and two scikit-learn models, by the paper's recipe."""
     if is_small(size):
         task, quick = simulated_task(3000, features=12), Recipe.named("paper")
@@ -103,8 +107,10 @@ def contest(size: str = "full", **jobs: Any) -> dict[str, pd.DataFrame]:
     return as_tables("contest", results)
 
 
-def zero_strength(size: str = "full", **jobs: Any) -> dict[str, pd.DataFrame]:
-    """The methods with a warm-up or several rounds, switched off, beside ERM."""
+def zero_strength(
+    size: str = "full", **jobs: Unpack[JobOptions]
+) -> dict[str, pd.DataFrame]:
+    """Three methods with a warm-up or several rounds, switched off, beside ERM."""
     off = {name: replace(METHODS[name], strength=0.0) for name in ("irm", "vrex")}
     off["ada"] = ADA(ascent=Ascent(steps=0))
     entrants = {"erm": "erm"} | {name: (method, [0.0]) for name, method in off.items()}
@@ -127,7 +133,9 @@ def paper_trainer(task: Task) -> tuple[Trainer, Split]:
     return trainer, Split.of(Domains.of(source.groups).codes, recipe.holdout, 0)
 
 
-def ascent_lengths(size: str = "full", **jobs: Any) -> dict[str, pd.DataFrame]:
+def ascent_lengths(
+    size: str = "full", **jobs: Unpack[JobOptions]
+) -> dict[str, pd.DataFrame]:
     """GRADFrame held at γ = (20, 0.05): its scores, and how far one seed's rows got."""
     small = is_small(size)
     tasks = [simulated_task(2000)] if small else map(load_task, CLASSIFICATION_TASKS)

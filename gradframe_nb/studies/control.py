@@ -6,13 +6,13 @@
 __all__ = ['regression_control', 'cmnist_control']
 
 # %% ../../nbs/studies/25_control.ipynb #720deca2
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
 from ..course import is_small
-from ..method.jobs import run_jobs
+from ..method.jobs import JobOptions, run_jobs
 from .cmnist import run_cmnist
 from .regression import fit_example
 
@@ -20,7 +20,7 @@ from .regression import fit_example
 _METHODS = ("erm", "irm", "vrex")
 
 
-def regression_control(size: str = "full", **jobs: Any) -> pd.DataFrame:
+def regression_control(size: str = "full", **jobs: Unpack[JobOptions]) -> pd.DataFrame:
     """Three domains whose noise variances are mean − spread, mean and mean + spread."""
     small = is_small(size)
     designs = [(5, 0), (5, 4), (20, 2)] + ([] if small else [(5, 2), (3, 2)])
@@ -43,7 +43,7 @@ def regression_control(size: str = "full", **jobs: Any) -> pd.DataFrame:
 
 
 def cmnist_control(
-    size: str = "full", schedule: str = "short", **jobs: Any
+    size: str = "full", schedule: str = "short", **jobs: Unpack[JobOptions]
 ) -> pd.DataFrame:
     """Two domains whose mean is 0.3, or whose distance is 0.1."""
     pairs = [(0.3, 0.3), (0.25, 0.35), (0.1, 0.5), (0.1, 0.2), (0.4, 0.5)]

@@ -7,12 +7,12 @@ __all__ = ['monitoring_study', 'headline', 'purchase_log']
 
 # %% ../../nbs/studies/36_monitoring.ipynb #2a1107ac
 import warnings
-from typing import Any
+from typing import Unpack
 
 import pandas as pd
 
 from ..course import is_small
-from ..method.jobs import run_jobs
+from ..method.jobs import JobOptions, run_jobs
 from ..models.estimators import GRADFrameClassifier
 from ..shift.measures import placebo
 from ..shift.monitor import monitor
@@ -66,7 +66,7 @@ def _one_task(_: None, name: str, shuffled: bool) -> pd.DataFrame:
     return _watched(task, model).assign(task=name, placebo=shuffled)
 
 
-def monitoring_study(size: str = "full", **jobs: Any) -> pd.DataFrame:
+def monitoring_study(size: str = "full", **jobs: Unpack[JobOptions]) -> pd.DataFrame:
     """The estimated, naive and real AUROC of every target domain."""
     if is_small(size):
         model = GRADFrameClassifier(None, recipe="paper", random_state=0)

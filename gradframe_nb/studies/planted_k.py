@@ -7,12 +7,12 @@ __all__ = ['planted_k', 'planted_k_study', 'false_alarms']
 
 # %% ../../nbs/studies/15_planted_k.ipynb #f77de48d
 from collections.abc import Sequence
-from typing import Any
+from typing import Unpack
 
 import pandas as pd
 
 from ..course import is_small
-from ..method.jobs import run_jobs
+from ..method.jobs import JobOptions, run_jobs
 from ..shift.choose_k import KChoice, choose_k
 from ..tables.simulated import simulate_churn
 
@@ -39,7 +39,7 @@ def _planted_row(_: None, planted: int, seed: int, small: bool) -> pd.DataFrame:
     )
 
 
-def planted_k_study(size: str = "full", **jobs: Any) -> pd.DataFrame:
+def planted_k_study(size: str = "full", **jobs: Unpack[JobOptions]) -> pd.DataFrame:
     """Both rules' criteria and choices, for each planted K and seed."""
     cases = (
         [(3, 0, True)]

@@ -10,7 +10,7 @@ __all__ = ['D1', 'D2', 'one_domain_weights', 'averaged_weights', 'pooled_weights
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import permutations
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from ..baselines.penalties import IRM
 from ..course import is_small
 from ..method.batches import Rows, Run
 from ..method.domains import Split
-from ..method.jobs import run_jobs
+from ..method.jobs import JobOptions, run_jobs
 from ..method.losses import SQUARED
 from ..method.networks import MLP
 from ..method.optimiser import Schedule
@@ -140,7 +140,7 @@ def fit_example(
     return record | {f"w{k}": weight for k, weight in enumerate(weights)}
 
 
-def regression_study(size: str = "full", **jobs: Any) -> pd.DataFrame:
+def regression_study(size: str = "full", **jobs: Unpack[JobOptions]) -> pd.DataFrame:
     """Eight methods on D1, and ERM on D2: one row per run."""
     small = is_small(size)
     methods = (

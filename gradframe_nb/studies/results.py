@@ -13,11 +13,12 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from inspect import signature
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import joblib
 
 from ..course import stored_path
+from ..method.jobs import JobOptions
 from ..models.saving import write_atomically
 from .both import fiction_on_cmnist, fiction_on_regression
 from .case_studies import case_studies, shift_placebos
@@ -58,7 +59,11 @@ STUDIES = {study.__name__: study for study in _ALL}
 
 
 def write_study(
-    name: str, folder: Path, size: str = "full", schedule: str = "short", **jobs: Any
+    name: str,
+    folder: Path,
+    size: str = "full",
+    schedule: str = "short",
+    **jobs: Unpack[JobOptions],
 ) -> None:
     """Run one study, and write its tables as CSV and anything else as JSON."""
     options = (

@@ -10,7 +10,7 @@ __all__ = ['DESIGN', 'GENERATED', 'RIVALS', 'many_values', 'heavy_tails', 'predi
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 from ..course import is_small
 from ..evaluation.metrics import scorable, score
-from ..method.jobs import run_jobs
+from ..method.jobs import JobOptions, run_jobs
 from ..method.plans import Plan
 from ..models.boosting import boosting
 from ..models.estimators import GRADFrameClassifier, GRADFrameRegressor
@@ -179,7 +179,7 @@ def run_model(
 
 
 def run_models(
-    task: Task, names: list[str], seed: int, **jobs: Any
+    task: Task, names: list[str], seed: int, **jobs: Unpack[JobOptions]
 ) -> dict[str, tuple]:
     """`run_model` for each name. Where GRADFrame chose plain ERM, it stands for ERM."""
     first = [name for name in names if name == "gradframe" or name in RIVALS]
@@ -210,7 +210,9 @@ def target_scores(task: Task, predicted: np.ndarray) -> tuple[float, float]:
 
 # %% ../../nbs/studies/32_rivals.ipynb #06f363b6
 def _table(
-    tasks: dict[str, tuple[str, Callable[[], Task]]], names: list[str], **jobs: Any
+    tasks: dict[str, tuple[str, Callable[[], Task]]],
+    names: list[str],
+    **jobs: Unpack[JobOptions],
 ) -> pd.DataFrame:
     records = []
     for name, (half, make) in tasks.items():
@@ -234,7 +236,7 @@ def _table(
     return pd.DataFrame(records, columns=columns.split())
 
 
-def rivals(size: str = "full", **jobs: Any) -> pd.DataFrame:
+def rivals(size: str = "full", **jobs: Unpack[JobOptions]) -> pd.DataFrame:
     """The default model and the three rivals on every task. Needs `[benchmark]`."""
     if is_small(size):
         small: dict = {"many values": ("generated", partial(many_values, 4000))}
@@ -247,7 +249,7 @@ def rivals(size: str = "full", **jobs: Any) -> pd.DataFrame:
     return _table(tasks, ["gradframe", "erm", *RIVALS], **jobs)
 
 
-def rivals_placebo(size: str = "full", **jobs: Any) -> pd.DataFrame:
+def rivals_placebo(size: str = "full", **jobs: Unpack[JobOptions]) -> pd.DataFrame:
     """The same, with rows shuffled among the domains of the tasks that we lead most."""
     names = ["covid_time", "computers_time", "housing_time"][
         : 1 if is_small(size) else None

@@ -177,7 +177,9 @@ def trends(ascent: Ascent, seeds: int, domain_steps: int) -> pd.DataFrame:
 
 def rising_seeds(table: pd.DataFrame) -> int:
     """How many seeds have a positive rank correlation between the measure and the price."""
-    return int((table.rank().corrwith(table.index.to_series().rank()) > 0).sum())
+    ranks, prices = table.rank().to_numpy(), table.index.to_series().rank().to_numpy()
+    centred = ranks - np.nanmean(ranks, axis=0)
+    return int((np.nansum(centred * prices[:, None], axis=0) > 0).sum())
 
 # %% ../../nbs/studies/11_simulations.ipynb #ce4ff017
 ASCENTS = {

@@ -9,7 +9,7 @@ __all__ = ['headline', 'ablation', 'shift_map']
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from ..course import is_small
 from ..evaluation.scoring import score_predictions
 from ..method.ascent import Ascent
 from ..method.domains import Domains
-from ..method.jobs import run_jobs
+from ..method.jobs import JobOptions, run_jobs
 from ..method.minmax import GRADFrame
 from ..method.plans import Plan
 from ..models.boosting import boosting
@@ -84,7 +84,7 @@ def _sampled_boosting(task: Task, seed: int) -> dict[str, tuple[np.ndarray, str]
     }
 
 
-def headline(size: str = "full", **jobs: Any) -> dict[str, pd.DataFrame]:
+def headline(size: str = "full", **jobs: Unpack[JobOptions]) -> dict[str, pd.DataFrame]:
     """The estimators with nothing set, beside ERM and default boosting."""
     tasks, results = _real(*CLASSIFICATION_TASKS, "bike_time") | _SIMULATED, {}
     for name, make in (_SMALL if is_small(size) else tasks).items():
@@ -157,7 +157,7 @@ def _latest_alone(task: Task) -> Task:
     return replace(task, source=Part(part.X[rows], pd.Series(part.y)[rows], halves))
 
 # %% ../../nbs/studies/31_when_helps.ipynb #bffb6d12
-def ablation(size: str = "full", **jobs: Any) -> pd.DataFrame:
+def ablation(size: str = "full", **jobs: Unpack[JobOptions]) -> pd.DataFrame:
     """ERM as the recipe grows, and each kind of fictitious row forced on a small model."""
     recipes = {step: (recipe, Plan(None)) for step, recipe in _RECIPES.items()}
     tables = _real("telecom_space", "covid_time", "computers_time", "housing_time")
@@ -204,7 +204,7 @@ def _map_cell(n: int, dial: str, amount: float, path: str, seed: int) -> list[tu
     ]
 
 
-def shift_map(size: str = "full", **jobs: Any) -> pd.DataFrame:
+def shift_map(size: str = "full", **jobs: Unpack[JobOptions]) -> pd.DataFrame:
     """The search over the kind, size and path of a simulated shift, and with none."""
     cases = [
         ("concept", amount, path, 0)

@@ -6,9 +6,8 @@
 __all__ = ['TASKS', 'CLASSIFICATION_TASKS', 'read_public', 'load_task']
 
 # %% ../../nbs/library/360_datasets.ipynb #bb10c589
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,7 @@ from .downloads import FILES, DataUnavailable, locate
 from .tasks import Task, make_task, select
 
 # %% ../../nbs/library/360_datasets.ipynb #e2241d20
-def read_public(name: str, columns: list[str], **options: Any) -> pd.DataFrame:
+def read_public(name: str, columns: list[str], **options: object) -> pd.DataFrame:
     """One of the public tables, checked by its number of rows and by having `columns`."""
     path = locate(name)
     table = pd.read_csv(path, **options)
@@ -184,7 +183,12 @@ def _r_table(package: str, name: str) -> pd.DataFrame:
 
 
 def _by_edges(
-    name: str, X: pd.DataFrame, y: pd.Series, by: str, source: Any, target: Any
+    name: str,
+    X: pd.DataFrame,
+    y: pd.Series,
+    by: str,
+    source: Sequence[int],
+    target: Sequence[int],
 ) -> Task:
     groups, names = pd.Series(None, X.index, object), []
     for edges in (source, target):

@@ -91,7 +91,8 @@ class Encoder:
         return np.r_[self.graded & ~self.is_date, others]
 
     def _by_name(self, frame: pd.DataFrame) -> bool:
-        return self.named and all(isinstance(name, str) for name in frame)
+        names = frame.columns.tolist()
+        return self.named and all(isinstance(name, str) for name in names)
 
     def positions(self, frame: pd.DataFrame, wanted: Iterable[int]) -> list[int]:
         """Where the columns at the positions `wanted` are in a later table."""

@@ -133,24 +133,36 @@ def _about_words(encoder: Encoder, k: int, column: pd.Series) -> list[Note]:
     )
     return [MismatchWarning(text, name)]
 
+# %% ../../nbs/library/327_mismatches.ipynb #1a775f29
+_FEWEST_TO_JUDGE = 3
+
+
+def _doubtful(
+    encoder: Encoder, rows: pd.DataFrame, numbers: dict[int, int], words: dict[int, int]
+) -> tuple[dict[int, int], dict[int, int]]:
+    """Of the places of numbers and of words, those that hold another kind of cell."""
+    cells = rows.to_numpy(object, na_value=np.nan)
+    is_number = [dtype.kind in "fiub" for dtype in rows.dtypes]
+    return {
+        j: place
+        for j, place in numbers.items()
+        if not is_number[place] or encoder.marks(cells[:, place].astype(float), j).any()
+    }, {k: place for k, place in words.items() if is_number[place]}
+
 
 def scoring_notes(
     encoder: Encoder, frame: pd.DataFrame, summaries: Sequence[Summary] | None
 ) -> Iterator[Note]:
     """How `frame` differs from the training rows. A long one is judged by an even sample."""
     sample = frame.iloc[:: len(frame) // 50_000 + 1]
-    if (
-        len(sample) == 1
-        and sample.notna().all(axis=None)
-        and all(d.kind in "fiub" for d in sample.dtypes)
-    ):
-        return
-    for j, place in enumerate(encoder.positions(sample, encoder.numeric)):
+    numbers = dict(enumerate(encoder.positions(sample, encoder.numeric)))
+    words = dict(zip(encoder.categories, encoder.positions(sample, encoder.categories)))
+    if len(sample) < _FEWEST_TO_JUDGE:
+        numbers, words = _doubtful(encoder, sample, numbers, words)
+    for j, place in numbers.items():
         summary = summaries[encoder.numeric[j]] if summaries else None
         yield from _about_numbers(encoder, j, sample.iloc[:, place], summary)
-    for k, place in zip(
-        encoder.categories, encoder.positions(sample, encoder.categories)
-    ):
+    for k, place in words.items():
         yield from _about_words(encoder, k, sample.iloc[:, place])
 
 # %% ../../nbs/library/327_mismatches.ipynb #c147babe

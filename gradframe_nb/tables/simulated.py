@@ -6,7 +6,7 @@
 __all__ = ['simulate_churn', 'simulated_task']
 
 # %% ../../nbs/library/370_simulated_churn.ipynb #9d1acd96
-from typing import Any
+from typing import TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
@@ -164,8 +164,22 @@ def simulate_churn(
     return table
 
 # %% ../../nbs/library/370_simulated_churn.ipynb #835d4d69
+class _Dials(TypedDict, total=False):
+    covariate: float
+    concept: float
+    flip: float
+    path: str
+    regimes: int | None
+    features: int
+    seed: int
+
+
 def simulated_task(
-    n: int = 20_000, *, by: str = "month", domains: int | None = None, **dials: Any
+    n: int = 20_000,
+    *,
+    by: str = "month",
+    domains: int | None = None,
+    **dials: Unpack[_Dials],
 ) -> Task:
     """Make the paper's temporal or spatial task from simulated customers.
 

@@ -9,7 +9,7 @@ __all__ = ['Part', 'Task', 'make_task']
 import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import SupportsIndex
+from typing import SupportsIndex, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ from gradframe_nb.tables.columns import (
     listed,
 )
 from gradframe_nb.tables.groups import (
+    Cut,
     Gap,
     Names,
     cut_column,
@@ -201,7 +202,9 @@ def label_kind(y: pd.Series, kind: str = "auto") -> str:
     is_amount = y.dtype.kind in "fiu" and (
         y.nunique() > 10 or (y.dropna() % 1 != 0).any()
     )
-    return kind if kind != "auto" else "regression" if is_amount else "classification"
+    if kind != "auto":
+        return kind
+    return "regression" if is_amount else "classification"
 
 # %% ../../nbs/library/340_tasks.ipynb #d3d44bc4
 def repeated_rows(source: Part, target: Part) -> str | None:
@@ -223,16 +226,16 @@ def repeated_rows(source: Part, target: Part) -> str | None:
         later = pd.Series(keys[size:])
         excess = later.isin(keys[:size]).mean() - later.duplicated(keep=False).mean()
         if excess > 0.1 + 2 / size**0.5:
-            return (
+            warning = (
                 f"At least {excess:.0%} of the held-out rows repeat rows of the source, "
-                "so a model can score well by remembering them, and fail on new "
-                "customers. Remove the copies or, if a customer has a row in each "
-                "period, name the customer's column with id (--id)."
-                if source.ids is None
-                else f"At least {excess:.0%} of the held-out rows repeat rows of the "
-                "source, so a model can score well by remembering them, and fail on "
-                "new customers."
+                "so a model can score well by remembering them, and fail on new customers."
             )
+            if source.ids is None:
+                warning += (
+                    " Remove the copies or, if a customer has a row in each period, "
+                    "name the customer's column with id (--id)."
+                )
+            return warning
     return None
 
 # %% ../../nbs/library/340_tasks.ipynb #1b9dc494
@@ -300,6 +303,53 @@ def split_columns(
             y.to_numpy(float, na_value=np.nan), f"Column {y.name!r}"
         )
     return X, df[roles[0]], df[roles[1]], None if id is None else df[roles[2]]
+
+# %% ../../nbs/library/340_tasks.ipynb #9975d384
+def _unusable(
+    column: pd.Series, y: pd.Series, cut: Cut, in_target: pd.Series, gap: Gap | None
+) -> dict[str, pd.Series]:
+    reasons = {
+        f"have no {column.name!r}": column.isna(),
+        f"have no believable {column.name!r}": cut.groups.isna(),
+        f"have no {y.name!r}": y.isna() & ~in_target,
+    }
+    if gap is not None:
+        reasons["fall in the gap"] = cut.too_recent(in_target, gap)
+    return reasons
+
+
+def _about_order(periods: list[str], held_out: list[str]) -> list[str]:
+    later = set(periods[periods.index(held_out[0]) :]) - set(held_out)
+    if not later:
+        return []
+    return [
+        f"The source includes {listed(sorted(later))}, after the target began, so "
+        "the scores are not those of a forecast."
+    ]
+
+# %% ../../nbs/library/340_tasks.ipynb #5b280fd9
+class TaskOptions(TypedDict, total=False):
+    domains: SupportsIndex | None
+    period: str | None
+    quantiles: int | None
+    gap: Gap | None
+    drop: Sequence[str]
+    id: str | None
+    dayfirst: bool | None
+    kind: str
+    name: str | None
+
+
+def cut_as_task(column: pd.Series, target: Names, options: TaskOptions) -> Cut:
+    """The groups that `make_task` starts from, before it merges any."""
+    return cut_column(
+        column,
+        options.get("period"),
+        options.get("quantiles"),
+        options.get("dayfirst"),
+        target,
+        options.get("gap") is not None,
+    )
 
 # %% ../../nbs/library/340_tasks.ipynb #0ec6167b
 def make_task(
@@ -379,15 +429,7 @@ def make_task(
         )
     held_out = _default_target(groups) if target is None else cut.find(target, dayfirst)
     held_out = [group for group in groups.cat.categories if group in held_out]
-    in_target = groups.isin(held_out)
-    unusable = {
-        f"have no {column.name!r}": column.isna(),
-        f"have no believable {column.name!r}": groups.isna(),
-        f"have no {y.name!r}": y.isna() & ~in_target,
-    }
-    if gap is not None:
-        unusable["fall in the gap"] = cut.too_recent(in_target, gap)
-    gone, notes = leave_out(unusable)
+    gone, notes = leave_out(_unusable(column, y, cut, groups.isin(held_out), gap))
     groups = groups.where(~gone).cat.remove_unused_categories()
     rest = [group for group in groups.cat.categories if group not in held_out]
     if not rest or not held_out:
@@ -403,14 +445,8 @@ def make_task(
         notes += _merge_periods(source, held, strays(cut.groups), count)
     else:
         source.groups = _merge_small(source.groups, count)
-    names = list(groups.cat.categories)
-    if cut.dates is not None and (
-        later := set(names[names.index(held_out[0]) :]) & set(rest)
-    ):
-        notes.append(
-            f"The source includes {listed(sorted(later))}, after the target began, so "
-            "the scores are not those of a forecast."
-        )
+    if cut.dates is not None:
+        notes += _about_order(list(groups.cat.categories), held_out)
     if warning := repeated_rows(source, held):
         tell([Note(warning)])
     name = name or f"{y.name} by {column.name}"

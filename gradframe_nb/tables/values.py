@@ -143,6 +143,8 @@ def column_kind(column: pd.Series) -> str:
 def column_numbers(column: pd.Series, is_date: bool = False) -> np.ndarray:
     """A column that held numbers or dates in training, as floats. Dates count days."""
     try:
+        if column.dtype.kind in "fiub" and not is_date:
+            return column.to_numpy(float, na_value=np.nan)
         if column.isna().all():
             return np.full(len(column), np.nan)
         if is_date:
@@ -151,9 +153,7 @@ def column_numbers(column: pd.Series, is_date: bool = False) -> np.ndarray:
             )
             return days_since_1970(times.starts if times else read_dates(column))
         if column.dtype.kind == "m":
-            column = column / pd.Timedelta(days=1).as_unit("s")
-        if column.dtype.kind in "fiub":
-            return column.to_numpy(float, na_value=np.nan)
+            return column_numbers(column / pd.Timedelta(days=1).as_unit("s"))
         if pd.api.types.infer_dtype(column) in _NUMBER_KINDS:
             return pd.to_numeric(column).to_numpy(float, na_value=np.nan)
         codes, keys = distinct_texts(column)
