@@ -22,7 +22,7 @@ from .regression import D1, fit_example
 def _variants(size: str) -> dict[str, GRADFrame]:
     prices = [(1, 10)] if is_small(size) else [(20, 0.05), (1, 10), (0.1, 0.1)]
     return {
-        f"γ = {gamma}": GRADFrame(plan=Plan(gamma, ascent=Ascent(10, radius=2)))
+        f"γ = {gamma}": GRADFrame(plan=Plan(gamma, ascent=Ascent(radius=2)))
         for gamma in prices
     }
 
