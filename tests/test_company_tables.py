@@ -242,6 +242,17 @@ def test_identifiers_are_found_and_amounts_are_not():
     assert suspects(accounts(), **identifiers, **honest) == list(identifiers)
 
 
+def test_a_summary_names_an_identifier_however_many_other_notes_there_are():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(600, 12)).round(3)).add_prefix("x")
+    y = X["x0"] + rng.logistic(size=600) > 0
+    X = X.astype(object)
+    X.iloc[0] = "pending"
+    with pytest.warns(Note):
+        model = DGClassifier("linear").fit(X.assign(customer_id=range(600)), y)
+    assert "'customer_id'" in model.summary()
+
+
 def test_analyse_and_backtest_leave_suspects_out_unless_they_are_kept():
     table = accounts().sort_values("churn").assign(customer_id=range(2000))
     table["reason"] = pd.Series("price", table.index).where(table["churn"] == 1)

@@ -25,7 +25,8 @@ class Plan:
     toward : {"partner", "every", "latest"}, default="partner"
         "partner" gives each row one copy, for another domain drawn at random. "every"
         gives it one for each other domain, with at most 10 domains. "latest" sets the
-        pooled model against the last domain's, and stops training on that domain.
+        pooled model against the last domain's, whose held-out rows then decide when
+        training stops.
     ascent : Ascent, default=Ascent()
         The kind of step, their number and the radius.
     rounds : int, default=1

@@ -11,8 +11,8 @@ SETTINGS = """
         The ensemble's members and their training.
     validation : {"auto", "forward", "leave-one-out", "pooled"}, default="auto"
         How folds are cut. "auto" is forward if `groups` is in order of time,
-        and otherwise leaves one domain out. The paper's recipe is forward only if
-        there is a gap.
+        and otherwise leaves domains out: one at a time, or several if there are more
+        than the recipe's `folds`. The paper's recipe is forward only if there is a gap.
     network : nn.Module or callable, default=None
         Replaces the recipe's network: a module or, better, a function of the numbers
         of inputs and outputs that builds one. It reads encoded rows, or `X` as it is
@@ -82,7 +82,8 @@ GRADFRAME_SETTINGS = """
     ----------
     gamma : "auto", pair of floats, Plan, None or list, default="auto"
         "auto" searches. Two prices, such as (20, 0.05), or a `Plan` are used as they
-        are, and None makes no fictitious rows. A list is searched, simplest first.
+        are, and None makes no fictitious rows. A list is searched. Put the simplest
+        first, since the default recipe keeps it unless another is clearly better.
     radius : float, default=None
         The longest move of a row in every plan, in standard deviations.
     rounds : int, default=None
@@ -97,8 +98,8 @@ GRADFRAME_ATTRIBUTES = f"""{ATTRIBUTES}
     gamma_ : pair of floats or None
         Its prices, or None if no fictitious rows were used.
     fictitious_ : DataFrame or None
-        Up to 10,000 fictitious rows in the table's units, each indexed like the row
-        that it came from.
+        Fictitious rows in the table's units, each indexed like the row that it came
+        from. An estimator keeps up to 10,000, and the sampler all.
     changes_ : DataFrame or None
         Those rows beside their real ones, column by column: the share that moved,
         and the mean, standard deviation, least and greatest value of each.

@@ -103,7 +103,8 @@ def _about_columns(given: Examples, source: Source, clock: Clock | None) -> list
         given.X.iloc[:, :_MOST_CHECKED], given.labels, source.labels.loss.classifies
     )
     noted = {note.column for note in source.notes}
-    notes = [*source.notes, *(note for note in suspects if note.column not in noted)]
+    # Suspects come first, since no warning has named them.
+    notes = [*(note for note in suspects if note.column not in noted), *source.notes]
     sentences = [str(note) for note in notes[:8]]
     if clock:
         aged = listed(clock.aged)
@@ -197,8 +198,9 @@ class Model(Tuned):
         ids : array of shape (rows,), default=None
             Who each row is about. No fold scores an id that it trained on.
         gap : int or Timedelta, default=None
-            The days that a label takes to arrive, as in `make_task`. No fold trains on
-            rows that recent. It needs dates or periods as `groups`.
+            The days that a label takes to arrive, as in `make_task`. Forward folds don't
+            train on rows that recent, unless the history is too short, which the
+            summary then says. It needs dates or periods as `groups`.
 
         Returns
         -------

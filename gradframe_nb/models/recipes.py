@@ -82,7 +82,7 @@ class Recipe:
         The most bins in each number's piecewise-linear encoding, or 0 for no such
         encoding. Wide tables get fewer.
     members : int, default=3
-        How many networks are averaged.
+        How many networks are averaged. A blended plan may add one.
     linear : float, default=0.5
         The linear model's default share beside the networks, or 0 for none.
     mixup : float, default=0.3
@@ -99,8 +99,8 @@ class Recipe:
         The rows in one step.
     epochs : int, default=None
         The most passes over the rows, each of 40 to 1,000 steps. None allows 12, or
-        8,000 steps if that is less, and in the final fit at least 1,600 steps. A
-        number also limits the trees, to 30 iterations for each pass.
+        8,000 steps if that is less, and in the final fit about 1,600 steps or more.
+        A number also limits the trees, to 30 iterations for each pass.
     patience : int, default=3
         How many passes may fail to improve the held-out loss.
     holdout : float, default=0.1
@@ -122,7 +122,8 @@ class Recipe:
         Whether a text column with many values gets its cross-fitted mean label.
     log_link : bool, default=True
         Whether a label that is never negative is never predicted negative, and is
-        fitted on a log scale, by Poisson's loss, if its skewness is above 1.
+        fitted on a log scale, by Poisson's loss, if its skewness is above 1. It
+        doesn't apply where the method is "linear", "boosting" or another estimator.
     time : bool, default=True
         Whether forward validation may follow the label's level over three or more
         periods, and may give the trees the period as an input.
@@ -131,7 +132,7 @@ class Recipe:
     forward : bool, default=True
         Whether periods are validated forward, and not by leaving one out.
     folds : int, default=3
-        The most folds.
+        The most folds. Ids that recur in several domains may need three.
     fold_rows : int, default=14_000
         The rows of a longer table that are sampled for the folds.
     screen : bool, default=True

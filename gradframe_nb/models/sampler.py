@@ -113,7 +113,7 @@ class GRADFrameSampler(GRADFrameSettings):
         ids : array of shape (rows,), default=None
             Who each row is about. No fold of the search scores an id that it trained on.
         gap : int or Timedelta, default=None
-            The days that a label takes to arrive, which those folds leave.
+            The days that a label takes to arrive, which those folds leave if they can.
 
         Returns
         -------

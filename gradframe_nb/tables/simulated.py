@@ -102,7 +102,7 @@ def simulate_churn(
         What the shift runs along: from the first month to the last, or from the
         richest county to the poorest.
     regimes : int, default=None
-        Makes the source move in this many jumps, and not steadily.
+        Makes the source jump between this many regimes, and not move steadily.
     features : int, default=368
         The number of features, at least 12.
     seed : int, default=0

@@ -112,7 +112,8 @@ class Task:
     reading : str, default=""
         How the column that made the domains was read.
     gap : int or Timedelta, default=None
-        The days that a label takes to arrive. Validation on the source leaves it too.
+        The days that a label takes to arrive. Validation on the source leaves it too,
+        if it can.
 
     Examples
     --------
@@ -383,7 +384,8 @@ def make_task(
         The groups to hold out, such as "north", "2024Q3" or "Q1". By default, the
         last quarter of ordered groups, or every fourth category by size.
     domains : int or KChoice, default=None
-        How many source domains to merge the groups into. By default at most eight.
+        How many source domains to merge the groups into. By default at most eight if
+        they are ordered. Otherwise only groups of under 40 rows are merged.
     period : {"Y", "Q", "M", "W", "D"}, default=None
         The period into which time is cut: by default the coarsest that gives six
         groups. Giving one also reads Excel's serial numbers and Unix times as dates.
