@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import sklearn
@@ -25,6 +26,7 @@ from gradframe_nb.method.optimiser import Schedule
 from gradframe_nb.method.toy import toy_domains
 from gradframe_nb.method.trainer import Trainer
 from gradframe_nb.method.training import ERM
+from gradframe_nb.models import fitting
 from gradframe_nb.studies.contest import paper_trainer
 
 SEEDS, STEPS, BATCH = range(10), 400, 128
@@ -233,6 +235,15 @@ def methods(device: torch.device) -> Iterator[dict]:
         yield row(f"10 seeds of {name}", "one seed at a time", ours, theirs, **check)
 
 
+def _unvalidated(work: Callable) -> Callable:
+    """`work`, in which no estimator scores itself on folds. GridSearchCV has its own."""
+
+    def fit_only(*arguments: Any, **_: object) -> fitting.Fit:
+        return fitting.fit(*arguments, validates=False)
+
+    return patch("gradframe_nb.models.model.fit", fit_only)(work)
+
+
 def search(device: torch.device) -> Iterator[dict]:
     source = simulated_task(10_000, concept=1, features=40).source
     plans = [
@@ -251,11 +262,12 @@ def search(device: torch.device) -> Iterator[dict]:
         error_score="raise",
     )
     with sklearn.config_context(enable_metadata_routing=True):
-        fits = [
-            partial(one.fit, source.X, source.y, groups=source.groups)
-            for one in (model, grid)
-        ]
-        (ours, fitted), (theirs, _) = duel(fits[0], fits[1], 2)
+        arguments = (source.X, source.y)
+        (ours, fitted), (theirs, _) = duel(
+            partial(model.fit, *arguments, groups=source.groups),
+            partial(_unvalidated(grid.fit), *arguments, groups=source.groups),
+            2,
+        )
     check = {"result": fitted.search_["mean"].max(), "rival result": grid.best_score_}
     yield row(
         "a search of 9 prices on 4 folds, and the refit",

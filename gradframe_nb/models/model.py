@@ -125,7 +125,9 @@ def _fit_source(
     if method.needs_table and source.rows.x.nbytes > 2**26:
         source.rows = source.rows.with_room()
     validates = source.encoder is not None
-    fitted = fit(setup, method, candidates, [seed], seed, model.n_jobs, validates)
+    fitted = fit(
+        setup, method, candidates, [seed], seed, model.n_jobs, validates=validates
+    )
     predictor = _checked(fitted, source, given, method, model.network is not None)
     model._record_source(source, fitted.search)
     model.decisions_ += describe_choice(setup, method, fitted)

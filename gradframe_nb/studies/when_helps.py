@@ -118,7 +118,8 @@ _RECIPES = {
     "+ the linear model": Recipe(trees=0, **_OFF),
     "+ trees, at a fixed share": Recipe(**_OFF),
     "+ target encoding, log scale": Recipe(weigh=False, calibrate=False, time=False),
-    "+ weighing on held-out domains": Recipe(time=False),
+    "+ weighing on held-out domains": Recipe(calibrate=False, time=False),
+    "+ calibration on them": Recipe(time=False),
     "+ the level, and the period": Recipe(),
 }
 _VARIANTS = {
