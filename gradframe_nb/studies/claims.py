@@ -149,7 +149,7 @@ def _figure_4() -> Claim:
     where = ", ".join(cases.index[cases])
     return Claim(
         "“The shift between the training domain … and the serving data is significant”: ΔP is about 0.3 (Figure 4).",
-        f"ΔP passes a permutation reference in {count_text(gaps['exceeds'])} real target domains, all in {where}. Its median is {gaps['absolute'].median():.2f}. Either kind of shift can raise it.",
+        f"Our ΔP is absolute, and the paper's has a sign. Ours passes a permutation reference in {count_text(gaps['exceeds'])} real target domains, all in {where}. Its median is {gaps['absolute'].median():.2f}. Either kind of shift can raise it.",
         verdict(cases.all(), partly=cases.any()),
         f"{alarms_text('predictions differ')} The paper's split-half reference: {alarms_text('past the split-half reference')}",
     )
