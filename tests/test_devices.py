@@ -1,4 +1,4 @@
-"""The meta device catches a stray CPU tensor or a wait for the host. CUDA, real or pretended, is compared with the CPU."""
+"""The meta device catches a wait for the host. CUDA, real or pretended, is compared with the CPU."""
 
 from contextlib import nullcontext
 from dataclasses import replace
