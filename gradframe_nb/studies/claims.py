@@ -10,13 +10,13 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import linprog
 from scipy.stats import entropy, linregress
 
 from ..course import stored
 from ..method.ascent import Ascent
 from ..method.batches import Run
 from ..method.costs import Pair
-from ..method.dro import surrogate_loss, worst_transport
 from ..method.fast_ascent import fast_ascend
 from ..method.networks import MLP
 from ..method.optimiser import Schedule
@@ -64,14 +64,18 @@ def _claim(heading: str) -> Callable:
 @_claim("Duality")
 def _duality() -> Claim:
     grid, seen = np.linspace(-3, 3, 61), [28, 35, 40, 45, 52]
-    loss, cost = np.log1p(np.exp(-2 * grid)), (grid - grid[seen, None]) ** 2 / 2
-    prices = np.linspace(0.1, 5, 2000)
-    dual = min(0.3 * g + surrogate_loss(loss, cost, g).mean() for g in prices)
-    solved = worst_transport(loss, cost, 0.3)[0]
+    loss, concept = (np.log1p(np.exp(-2 * (grid + offset))) for offset in (0, 1))
+    costs = np.array([(grid - grid[seen, None]) ** 2 / 2, np.tile(concept, (5, 1))])
+    budgets, each_row = np.array([0.3, 0.2]), np.kron(np.eye(5), np.ones(61))
+    plan = linprog(
+        -np.tile(loss, 5), costs.reshape(2, -1), budgets, each_row, [0.2] * 5
+    )
+    prices, solved = -plan.ineqlin.marginals, -plan.fun
+    dual = prices @ budgets + (loss - np.tensordot(prices, costs, 1)).max(1).mean()
     return Claim(
         "The objective “can be reformulated using Lagrangian relaxation” (§3.2).",
-        f"Penalised {dual:.3f}, constrained {solved:.3f}; exact, so no interval. That is for the covariate cost. The concept cost is no transport cost, so the guarantee doesn't cover it.",
-        verdict(False, partly=abs(dual - solved) < 1e-3),
+        f"Penalised {dual:.3f}, constrained {solved:.3f}, with both budgets; exact, so no interval. That bounds the risk of a domain's own model, and gives the final model no guarantee.",
+        verdict(abs(dual - solved) < 1e-6 and (prices > 0).all()),
     )
 
 # %% ../../nbs/studies/01_evidence.ipynb #894c35ea
@@ -173,7 +177,7 @@ def _figure_6() -> Claim:
     each = "; ".join(f"{case} {mean_interval(cost):+.2f}" for case, cost in costs)
     return Claim(
         "The source model's AUROC “is significantly lower” than one trained on the target: by 0.07 and 0.11, for example (Figure 6).",
-        f"The gap over target domains: {each}.",
+        f"The gap over target domains: {each}. The verdict and the placebo ask whether any one domain's gap is clear, which holds in {', '.join(cases.index[cases])}.",
         verdict(cases.all(), partly=cases.any()),
         alarms_text("shift costs AUROC"),
     )
@@ -401,7 +405,7 @@ def _shift_and_irm() -> Claim:
         mean_interval(runs["irm"][d] - runs["erm"][d]) for d in (C1, (0.3, 0.3))
     )
     return Claim(
-        "IRM beats ERM on CMNIST only if the source domains differ.",
+        "At C1's mean, IRM beats ERM on CMNIST only if the source domains differ.",
         f"On C1 it leads ERM by {with_shift:+.1f} points on the short schedule, with ten seeds. At the paper's length, with three seeds and a learned scale, it is {longer:+.1f}.",
         "found on the short schedule"
         if with_shift.low > 0 >= without.low
