@@ -335,8 +335,8 @@ def analyse(
         raise ValueError("reasons needs a list: give top (--top) or value (--value).")
     table = Table(df, label, by, target, keep, options)
     _check_list(asked, table)
-    task, held_out = table.task, table.rows.loc[table.task.target.X.index]
-    values = economics.values(held_out) if economics else None
+    task, held_out = table.task, table.task.target.X.index
+    values = economics.values(table.rows.loc[held_out]) if economics else None
 
     plans: list | None = None if table.X.shape[1] <= _MOST_FICTION else []
     diagnosis = diagnose(

@@ -126,9 +126,8 @@ class Replay:
         called = np.concatenate(
             [rows[worth_calling(expected[rows], most)] for rows in self.periods]
         )
-        return self._paid(economics, values, called).sum(1) / periods, len(
-            called
-        ) / periods
+        totals = self._paid(economics, values, called).sum(1)
+        return totals / periods, len(called) / periods
 
     def curve(
         self, economics: Economics, order: np.ndarray, values: np.ndarray, length: int

@@ -192,8 +192,6 @@ def _cut(
     frame: pd.DataFrame, by: str | None, period: str | None, dayfirst: bool | None
 ) -> tuple[Cut, list[str]]:
     """The rows' periods, and notes on how they were read."""
-    if frame.empty:
-        raise ValueError("There are no rows to monitor.")
     column = pd.Series("all rows", frame.index) if by is None else frame[by]
     cut = cut_column(column, period, None, dayfirst, apart=_MOST_APART)
     notes = [] if by is None else [cut.reading]
@@ -308,6 +306,8 @@ def monitor(
         )
     check_aligned(rows, sample_weight=sample_weight)
     frame, undatable = predictor.prepared(as_frame(rows).reset_index(drop=True))
+    if frame.empty:
+        raise ValueError("There are no rows to monitor.")
     by = None if by is None else find_column(by, frame.columns)
     cut, notes = _cut(frame, by, period, dayfirst)
     label, truth, early = _arrived(predictor, frame, cut, label)
